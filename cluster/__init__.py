@@ -1,0 +1,1 @@
+"""Getting workers, running tasks on them and showing progress."""

@@ -1,0 +1,1 @@
+"""The few types and errors that the other packages share."""

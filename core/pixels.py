@@ -1,0 +1,45 @@
+"""Resizing and colour conversion, done one way everywhere so that every source gives like frames."""
+
+import cv2
+import numpy as np
+
+from saliflow.core.video import Bytes, FrameSpec, Size
+
+
+def resize(image: Bytes, size: Size) -> Bytes:
+    """`image` (y, x[, channel]) at `size`: averaged when shrinking, interpolated when enlarging."""
+    # Exact halving has a vectorised path, several times faster than a general area average.
+    while image.shape[0] >= 2 * size.height and image.shape[1] >= 2 * size.width:
+        half = (image.shape[1] // 2, image.shape[0] // 2)
+        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
+    if image.shape[:2] == size:
+        return image
+    return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def conform(image: Bytes, spec: FrameSpec) -> Bytes:
+    """A uint8 grey (y, x) or RGB (y, x, 3) image in the size and layout of `spec`."""
+    if spec.pixels == "gray" and image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    image = np.ascontiguousarray(resize(image, spec.size))
+    if spec.pixels == "gray":
+        return image
+    if image.ndim == 2:
+        image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+    return image if spec.pixels == "rgb" else planar(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
+
+
+def planar(image: Bytes) -> Bytes:
+    """(y, x, channel) as contiguous (channel, y, x)."""
+    planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
+    cv2.split(image, list(planes))
+    return planes
+
+
+def ycc_to_rgb(planes: Bytes) -> Bytes:
+    return cv2.cvtColor(cv2.merge(list(planes)), cv2.COLOR_YCrCb2RGB)
+
+
+def stretch(values: Bytes) -> Bytes:
+    """Any real map as uint8 running from 0 to 255. A constant map becomes 0."""
+    return cv2.normalize(values, np.empty(values.shape, np.uint8), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)

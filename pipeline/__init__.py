@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: methods, their stages, metrics and events. No I/O and no Dask."""

@@ -1,0 +1,1 @@
+"""Our methods and those of the papers, one file or folder each."""

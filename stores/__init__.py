@@ -1,0 +1,1 @@
+"""Everything that reads or writes: video, data sets, frame stores and result stores."""

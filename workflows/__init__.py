@@ -1,0 +1,1 @@
+"""Task graphs that join methods, stores and workers."""
