@@ -1,0 +1,1 @@
+"""Well-known methods to compare with."""
