@@ -1,0 +1,41 @@
+"""CSV files in which users' text stays text when a spreadsheet opens them."""
+
+import csv
+import math
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from io import StringIO
+from typing import Any
+
+from upath import UPath
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def cell(value: Any) -> Any:
+    """`value` for a CSV cell: NaN is empty, and text that a spreadsheet would run gets an apostrophe."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def write_csv(path: UPath, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write a header and rows as UTF-8. Pass numbers as numbers, so that negative ones stay numbers."""
+    text = StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
+    write_text(path, text.getvalue())
+
+
+def write_text(path: UPath, text: str) -> None:
+    """Write UTF-8 so that a reader sees the old file or the new one, never a part."""
+    content = text.encode(errors="backslashreplace")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(path, os.PathLike):
+        draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+        draft.write_bytes(content)
+        draft.replace(path)
+    else:
+        path.write_bytes(content)  # an object appears whole
