@@ -1,0 +1,1 @@
+"""Scores of saliency maps against masks and gaze, and tests of their differences."""

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage, stats
+from scipy.spatial.distance import braycurtis
+from sklearn.metrics import auc, roc_auc_score
+
+from saliflow.pipeline.metrics.catalog import AVAILABLE
+from saliflow.pipeline.metrics.frames import score_gaze
+from saliflow.pipeline.metrics.protocols import PROTOCOLS
+from saliflow.pipeline.metrics.significance import bootstrap_intervals, holm, paired_t_tests
+
+PROTOCOL = PROTOCOLS["gaze"].changed(metrics=AVAILABLE["gaze"], sigma=3)
+SHAPE = (36, 44)
+
+
+def scene(seed, viewers=15):
+    random = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(random.random(SHAPE), 3)
+    saliency = (10 + 200 * (field - field.min()) / np.ptp(field)).astype(np.uint8)
+    return saliency, random.integers(0, SHAPE, (viewers, 2)), random.integers(0, SHAPE, (300, 2))
+
+
+def roc_area(positives, negatives):
+    return roc_auc_score(np.repeat([1, 0], [len(positives), len(negatives)]), [*positives, *negatives])
+
+
+@given(st.integers(0, 999), st.integers(1, 60))
+def test_every_gaze_metric_agrees_with_scipy_and_scikit_learn(seed, viewers):
+    saliency, points, elsewhere = scene(seed, viewers)
+    here, there = tuple(points.T), tuple(elsewhere.T)
+    looks = np.zeros(SHAPE)
+    np.add.at(looks, here, 1)
+    density = ndimage.gaussian_filter(looks, 3, mode="constant", truncate=20).ravel()
+    values = saliency.astype(float) - saliency.min()
+    tenths = values * 10 // values.max()
+    cuts = [np.inf, *np.unique(values[here])[::-1], -np.inf]
+    hits, false_alarms = (
+        [np.mean(some >= cut) for cut in cuts] for some in (values[here], values[looks == 0])
+    )
+    correlation = stats.pearsonr(values.ravel(), density).statistic
+    expected = {
+        "nss": stats.zscore(values, axis=None)[here].mean(),
+        "cc": correlation,
+        "acc": abs(correlation),
+        "sim": 1 - braycurtis(values.ravel() / values.sum(), density / density.sum()),
+        "kl": stats.entropy(density, values.ravel() / values.sum() + np.spacing(1)),
+        "auc_borji": roc_area(tenths[here], tenths.ravel()),
+        "auc_judd": auc(false_alarms, hits),
+        "auc_shuffled": roc_area(tenths[here], tenths[there]),
+        "auc_shuffled_exact": roc_area(values[here], values[there]),
+    }
+    row = score_gaze(saliency, points, elsewhere, PROTOCOL)
+    assert {name: row[name] for name in AVAILABLE["gaze"]} == pytest.approx(expected, abs=1e-9)
+
+
+def test_auc_borji_is_the_mean_of_its_sampled_definition():
+    saliency, points, elsewhere = scene(1)
+    values = (saliency - saliency.min()) / np.ptp(saliency)
+    cuts = np.array([np.inf, *np.arange(10, -1, -1) / 10])
+    samples = np.random.default_rng(0).choice(values.ravel(), (4000, len(points), 1))
+    hits = (values[tuple(points.T)][:, None] >= cuts).mean(axis=0)
+    sampled = np.trapezoid(hits, (samples >= cuts).mean(axis=1)).mean()
+    assert score_gaze(saliency, points, elsewhere, PROTOCOL)["auc_borji"] == pytest.approx(sampled, abs=0.004)
+
+
+@pytest.mark.filterwarnings("error")
+def test_undefined_cases():
+    saliency, points, elsewhere = scene(0)
+    blank = score_gaze(np.zeros_like(saliency), points, elsewhere, PROTOCOL)
+    assert [blank[name] for name in ("nss", "cc", "auc_judd", "auc_borji", "auc_shuffled")] == [0, 0] + [
+        0.5
+    ] * 3
+    assert np.isfinite(blank["kl"])
+    assert np.isnan(score_gaze(saliency, points[:0], elsewhere, PROTOCOL)["nss"])
+    assert np.isnan(score_gaze(saliency, points, elsewhere[:0], PROTOCOL)["auc_shuffled"])
+
+
+def test_paired_tests_agree_with_scipy_on_the_samples_that_both_have():
+    scores = np.random.default_rng(0).normal([[1.0], [0.0], [0.1]], 0.5, (3, 12))
+    scores[1, 4] = np.nan
+    result = paired_t_tests(scores)
+    assert result.p[0, 1] == pytest.approx(stats.ttest_rel(scores[0], scores[1], nan_policy="omit").pvalue)
+    assert result.p[2, 0] == pytest.approx(stats.ttest_rel(scores[0], scores[2]).pvalue)
+    assert np.argwhere(result.better).tolist() == [[0, 1], [0, 2]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_equal_methods_and_single_videos_are_never_significant():
+    assert paired_t_tests(np.ones((2, 5))).p[0, 1] == 1
+    assert not paired_t_tests(np.array([[1.0], [0.0]])).better.any()
+
+
+def test_holm_by_hand():
+    p = np.array([[np.nan, 0.01, 0.04], [0.01, np.nan, 0.03], [0.04, 0.03, np.nan]])
+    np.testing.assert_allclose(holm(p), [[np.nan, 0.03, 0.06], [0.03, np.nan, 0.06], [0.06, 0.06, np.nan]])
+
+
+def test_bootstrap_intervals_agree_with_scipy():
+    scores = np.random.default_rng(0).normal(size=(2, 40))
+    expected = stats.bootstrap([scores[1] - scores[0]], np.mean, method="percentile", random_state=1)
+    np.testing.assert_allclose(bootstrap_intervals(scores)[:, 1, 0], expected.confidence_interval, atol=0.04)
