@@ -1,0 +1,5 @@
+"""`flow`: what moves by itself in front of a moving camera."""
+
+from saliflow.pipeline.methods.flow.method import Flow
+
+__all__ = ["Flow"]

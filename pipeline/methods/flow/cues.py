@@ -1,0 +1,59 @@
+"""What one frame and its neighbours say about where an object is."""
+
+import cv2
+import numpy as np
+
+from saliflow.core.video import Bytes, Floats
+from saliflow.pipeline.methods.flow.filters import (
+    CHANNEL_WEIGHTS,
+    EdgeAwareBlur,
+    barrier_distance,
+    colour_distance,
+    peak,
+    ramp,
+)
+from saliflow.pipeline.methods.flow.motion import Motion
+from saliflow.pipeline.optical_flow import warp
+
+NOISE = 4.0
+"""Colour distance that sensor noise and compression account for."""
+
+
+def own_speed(motion: Motion) -> Floats:
+    """Pixels a frame by which a region moves against both the camera and its surroundings.
+
+    Parallax changes smoothly out to the border, so the barrier distance discounts it.
+    """
+    across, down = (
+        barrier_distance(part, border_share=0.5) for part in cv2.split(motion.flow - motion.camera)
+    )
+    return cv2.magnitude(across, down)
+
+
+def camera_error_ahead(image: Bytes, later: Bytes, later_motion: Motion) -> Floats:
+    return colour_distance(image, warp(later, -later_motion.camera))
+
+
+def unexplained(camera_error: Floats, flow_error: Floats) -> Floats:
+    """Near 1 where the flow matches a pixel and the camera's motion does not.
+
+    Flow spills past an object's outline and is arbitrary on plain surfaces; both score near 0.
+    """
+    return camera_error / (camera_error + flow_error + NOISE)
+
+
+def enclosure(image: Bytes) -> Floats:
+    """How strongly colour edges separate each pixel from the border."""
+    planes = cv2.split(cv2.GaussianBlur(image.astype(np.float32), (5, 5), 1))
+    return sum(
+        (weight * barrier_distance(plane) for weight, plane in zip(CHANNEL_WEIGHTS, planes, strict=True)),
+        start=np.full(image.shape[:2], 5, np.float32),
+    )
+
+
+def evidence(image: Bytes, speed: Floats, *, min_speed: float) -> Floats:
+    """From 0 to 1: enclosed regions that move by themselves, relative to the strongest of them."""
+    speed = EdgeAwareBlur(image, reach=10)(speed)
+    strength = speed * enclosure(image)
+    relative = np.minimum(strength * (1 / (peak(strength) + 1e-6)), 1)
+    return cv2.sqrt(relative) * ramp(speed, min_speed / 2, min_speed)

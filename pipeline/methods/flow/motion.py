@@ -1,0 +1,80 @@
+"""The motion between two frames, split into the camera's and the rest."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from saliflow.core.video import Bytes, Floats, Size
+from saliflow.pipeline.methods.flow.filters import colour_distance
+from saliflow.pipeline.optical_flow import OpticalFlow, warp
+
+CUT_CORRELATION = 0.6
+"""Frames that correlate less than this, even along the flow, belong to different shots."""
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How a frame's pixels lead back to the frame before it."""
+
+    flow: Floats
+    camera: Floats
+    """The part of the flow that the camera's motion explains."""
+    flow_error: Floats
+    """Colour distance to the earlier frame along the flow."""
+    camera_error: Floats
+    """The same, along the camera's flow."""
+
+
+class CameraModel:
+    """Fits a quadratic flow field, which covers pan, tilt, roll, zoom and travel over flat ground."""
+
+    def __init__(self, size: Size):
+        y, x = np.meshgrid(*(np.linspace(-1, 1, length) for length in size), indexing="ij")
+        terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+        step = max(1, min(size) // 24)
+        self._grid = np.s_[step // 2 :: step, step // 2 :: step]
+        self._terms = terms.reshape(-1, 6).astype(np.float32)
+        self._samples = terms[self._grid].reshape(-1, 6)
+        # A tracked subject fills the middle, so the rim says more about the camera.
+        self._prior = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
+
+    def __call__(self, flow: Floats) -> Floats:
+        vectors = flow[self._grid].reshape(-1, 2).astype(np.float64)
+        fitted = np.median(vectors, axis=0)
+        # Affine first: a quadratic field could bend to a large object before that is voted out.
+        for count in (3, 3, 3, 6, 6):
+            misfit = np.hypot(*(vectors - fitted).T)
+            scale = 1.5 * np.partition(misfit, misfit.size // 2)[misfit.size // 2] + 0.02
+            terms = self._samples[:, :count]
+            weighted = terms.T * (self._prior / (1 + (misfit / scale) ** 2) ** 2)
+            coefficients = np.linalg.solve(weighted @ terms + 1e-6 * np.eye(count), weighted @ vectors)
+            fitted = terms @ coefficients
+        return (self._terms @ coefficients.astype(np.float32)).reshape(flow.shape)
+
+
+class MotionMeter:
+    """Measures the motion between (y, x, YCrCb) frames of one size."""
+
+    def __init__(self, size: Size):
+        self._flow = OpticalFlow(halvings=0, refinements=3)
+        self._camera = CameraModel(size)
+
+    def __call__(self, image: Bytes, earlier: Bytes) -> Motion | None:
+        """None across a cut."""
+        luma = cv2.extractChannel(image, 0)
+        flow = self._flow(luma, cv2.extractChannel(earlier, 0))
+        followed = warp(earlier, flow)
+        if _correlation(luma, cv2.extractChannel(followed, 0)) < CUT_CORRELATION:
+            return None
+        camera = self._camera(flow)
+        return Motion(
+            flow, camera, colour_distance(image, followed), colour_distance(image, warp(earlier, camera))
+        )
+
+
+def _correlation(first: Bytes, second: Bytes) -> float:
+    """Pearson's coefficient; 0 if either image is flat."""
+    one, other = (image[::2, ::2].astype(np.float32).ravel() for image in (first, second))
+    one, other = one - one.mean(), other - other.mean()
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))

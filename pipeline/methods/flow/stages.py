@@ -1,0 +1,112 @@
+"""The stages of `flow`, each a stream of frames."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import cv2
+import numpy as np
+
+from saliflow.core.pixels import resize
+from saliflow.core.video import Bytes, Floats, Frame, Size
+from saliflow.pipeline.methods.flow import colours, cues, kernels
+from saliflow.pipeline.methods.flow.filters import EdgeAwareBlur, peak, ramp
+from saliflow.pipeline.methods.flow.motion import Motion, MotionMeter
+from saliflow.pipeline.methods.flow.recursion import running_sums
+from saliflow.pipeline.optical_flow import warp
+
+WORKING_AREA = 214 * 120
+TRACK_ERROR = 60.0
+"""Colour distance along the flow at which a track keeps 1/e of its history."""
+WEAKEST_PEAK = 0.5
+"""Maps are scaled to their strongest object, but never raised from below this level."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame at the working size."""
+
+    image: Bytes
+    """(y, x, YCrCb)."""
+    size: Size
+    """Of the frame as it came."""
+    elapsed: float
+    """Seconds since the frame before."""
+    motion: Motion | None
+    """None for the first frame of a shot."""
+
+
+def measure(frames: Iterable[Frame]) -> Iterator[View]:
+    earlier = None
+    for frame in frames:
+        size = Size(*frame.pixels.shape[1:])
+        working = Size(*(max(4, side) for side in size.scaled(min(1, math.sqrt(WORKING_AREA / size.area)))))
+        image = cv2.merge([resize(plane, working) for plane in frame.pixels])
+        if earlier is None:
+            meter = MotionMeter(working)
+            yield View(image, size, 0.0, None)
+        else:
+            yield View(image, size, frame.time - earlier[0], meter(image, earlier[1]))
+        earlier = frame.time, image
+
+
+def observe(views: Iterable[View], *, min_speed: float, causal: bool) -> Iterator[tuple[View, Floats]]:
+    """Each frame's evidence and its weight, as (y, x, 2)."""
+    pairs = ((view, None) for view in views) if causal else pairwise(chain(views, [None]))
+    for view, later in pairs:
+        assert view is not None
+        if view.motion is None:
+            yield view, np.zeros((*view.image.shape[:2], 2), np.float32)
+            continue
+        error = view.motion.camera_error
+        if later is not None and later.motion is not None:
+            # Background that an object has just uncovered is still in sight in the next frame.
+            error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
+        speed = cues.own_speed(view.motion) * cues.unexplained(error, view.motion.flow_error)
+        evidence = cues.evidence(view.image, speed, min_speed=min_speed)
+        yield view, cv2.merge([evidence, np.ones_like(evidence)])
+
+
+def follow(
+    observed: Iterable[tuple[View, Floats]], *, memory: float, ahead: int
+) -> Iterator[tuple[View, Floats]]:
+    """The evidence averaged along each pixel's track, over about `memory` seconds."""
+
+    def kept(sums: Floats, motion: Motion, elapsed: float) -> Floats:
+        share = cv2.exp(motion.flow_error * (-1 / TRACK_ERROR) - elapsed / memory)
+        return sums * cv2.merge([share, share])
+
+    def forward(view: View, sums: Floats) -> Floats:
+        if view.motion is None:
+            return np.zeros_like(sums)
+        return kept(warp(sums, view.motion.flow), view.motion, view.elapsed)
+
+    def backward(view: View, sums: Floats) -> Floats:
+        carried = np.zeros_like(sums)
+        if view.motion is not None:
+            kernels.scatter(kept(sums, view.motion, view.elapsed), view.motion.flow, carried)
+        return carried
+
+    for view, sums in running_sums(observed, forward, backward, ahead=ahead):
+        mean = sums[..., 0] / (sums[..., 1] + 0.01)
+        yield view, mean * (1 / max(peak(mean), WEAKEST_PEAK))
+
+
+def outline(followed: Iterable[tuple[View, Floats]], *, memory: float, ahead: int) -> Iterator[Bytes]:
+    """Finished maps: the evidence weighed by the colours that objects have had for `memory` seconds."""
+
+    def counted() -> Iterator[tuple[tuple[View, Floats], Floats]]:
+        for view, evidence in followed:
+            bins = colours.colour_bins(view.image)
+            yield (view, evidence), colours.count_colours(bins, ramp(evidence, 0.4, 0.6))
+
+    def carry(item: tuple[View, Floats], counts: Floats) -> Floats:
+        view = item[0]
+        return counts * (0.0 if view.motion is None else math.exp(-view.elapsed / memory))
+
+    for (view, evidence), counts in running_sums(counted(), carry, carry, ahead=ahead):
+        share = colours.object_share(counts).take(colours.colour_bins(view.image))
+        belief = EdgeAwareBlur(view.image, reach=5)(cv2.sqrt(evidence * share))
+        belief *= 1 / max(peak(belief), WEAKEST_PEAK)
+        yield resize(cv2.convertScaleAbs(ramp(belief, 0.1, 0.7), alpha=255), view.size)
