@@ -17,6 +17,7 @@ from saliflow.pipeline.optical_flow import warp
 
 NOISE = 4.0
 """Colour distance that sensor noise and compression account for."""
+PATCH = (9, 9)
 
 
 def own_speed(motion: Motion) -> Floats:
@@ -51,9 +52,23 @@ def enclosure(image: Bytes) -> Floats:
     )
 
 
-def evidence(image: Bytes, speed: Floats, *, min_speed: float) -> Floats:
+def flow_gain(motion: Motion) -> Floats:
+    """From 0 to 1: how clearly the flow fits each patch better than the camera's motion does.
+
+    Noise and plain surfaces give flow too, but following it gains nothing.
+    """
+    camera, own = (cv2.blur(error, PATCH) for error in (motion.camera_error, motion.flow_error))
+    typical = float(np.median(own[::8, ::8]))
+    return ramp((camera - own) / (camera + own + (NOISE + 2 * typical)), 0.1, 0.3)
+
+
+def presence(speed: Floats, gain: Floats, *, min_speed: float) -> float:
+    """From 0 to 1: whether anything in the frame moves by itself."""
+    fastest = float(cv2.blur(speed * gain, PATCH).max())
+    return float(np.interp(fastest, (min_speed / 3, min_speed), (0, 1)))
+
+
+def evidence(image: Bytes, speed: Floats) -> Floats:
     """From 0 to 1: enclosed regions that move by themselves, relative to the strongest of them."""
-    speed = EdgeAwareBlur(image, reach=10)(speed)
-    strength = speed * enclosure(image)
-    relative = np.minimum(strength * (1 / (peak(strength) + 1e-6)), 1)
-    return cv2.sqrt(relative) * ramp(speed, min_speed / 2, min_speed)
+    strength = EdgeAwareBlur(image, reach=10)(speed) * enclosure(image)
+    return cv2.sqrt(np.minimum(strength * (1 / (peak(strength) + 1e-6)), 1))

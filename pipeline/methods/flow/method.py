@@ -18,7 +18,7 @@ class Flow(Method):
 
     name: ClassVar[str] = "flow"
 
-    min_speed: float = Field(0.06, gt=0, le=10)
+    min_speed: float = Field(0.3, gt=0, le=10)
     """Slowest motion that counts in full, in working pixels a frame. Raise it to ignore more."""
     track_memory: float = Field(0.4, gt=0, le=10)
     """Seconds over which evidence is averaged along a pixel's track."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes, Floats, Size
+from saliflow.core.video import Bools, Bytes, Floats, Size
 from saliflow.pipeline.methods.flow.filters import colour_distance
 from saliflow.pipeline.optical_flow import OpticalFlow, warp
 
@@ -59,6 +59,8 @@ class MotionMeter:
     def __init__(self, size: Size):
         self._flow = OpticalFlow(halvings=0, refinements=3)
         self._camera = CameraModel(size)
+        self._positions = np.dstack(np.indices(size, np.float32)[::-1])
+        self._far_corner = (size.width - 0.5, size.height - 0.5)
 
     def __call__(self, image: Bytes, earlier: Bytes) -> Motion | None:
         """None across a cut."""
@@ -68,9 +70,13 @@ class MotionMeter:
         if _correlation(luma, cv2.extractChannel(followed, 0)) < CUT_CORRELATION:
             return None
         camera = self._camera(flow)
-        return Motion(
-            flow, camera, colour_distance(image, followed), colour_distance(image, warp(earlier, camera))
-        )
+        camera_error = colour_distance(image, warp(earlier, camera))
+        camera_error[self._entering(camera)] = 0
+        return Motion(flow, camera, colour_distance(image, followed), camera_error)
+
+    def _entering(self, camera: Floats) -> Bools:
+        """Pixels that the camera has only now brought into view, which nothing can match."""
+        return cv2.inRange(camera + self._positions, (-0.5, -0.5), self._far_corner) == 0
 
 
 def _correlation(first: Bytes, second: Bytes) -> float:

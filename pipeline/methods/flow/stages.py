@@ -63,9 +63,11 @@ def observe(views: Iterable[View], *, min_speed: float, causal: bool) -> Iterato
         if later is not None and later.motion is not None:
             # Background that an object has just uncovered is still in sight in the next frame.
             error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
-        speed = cues.own_speed(view.motion) * cues.unexplained(error, view.motion.flow_error)
-        evidence = cues.evidence(view.image, speed, min_speed=min_speed)
-        yield view, cv2.merge([evidence, np.ones_like(evidence)])
+        speed, gain = cues.own_speed(view.motion), cues.flow_gain(view.motion)
+        presence = cues.presence(speed, gain, min_speed=min_speed)
+        trust = cues.unexplained(error, view.motion.flow_error) * (0.3 + cv2.blur(gain, (15, 15)))
+        evidence = cues.evidence(view.image, speed * trust)
+        yield view, cv2.merge([evidence * presence, np.ones_like(evidence)])
 
 
 def follow(
