@@ -1,0 +1,1 @@
+"""How the camera moves: rest, shake, pans, zooms and cuts."""

@@ -1,0 +1,55 @@
+"""The parameters of `background`, and what they mean for frames and shards."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field
+
+from saliflow.core.method import Context, Method, Row
+from saliflow.core.video import Bytes, Frame, FrameSpec, Size, VideoInfo
+
+if TYPE_CHECKING:
+    from saliflow.pipeline.camera.tracking import View
+
+_BUFFER_BYTES = 160 << 20
+_DELAY_SECONDS = 0.6
+_SHARD_SECONDS = 600
+
+
+class Background(Method):
+    """What differs from the scenery that a fixed camera sees, as sharp maps with 128 as the decision level."""
+
+    name: ClassVar[str] = "background"
+
+    longest_side: int = Field(512, ge=32, le=4096)
+    """Frames are halved until they fit. Larger finds smaller objects, in time that grows with the area."""
+    opening: float = Field(14.0, ge=0, le=600)
+    """Seconds at the start of each shot from which the empty scene is worked out, unless causal."""
+    linger: float = Field(60.0, gt=0, le=86400)
+    """Seconds that an object may keep perfectly still before it becomes scenery."""
+
+    def spec(self, info: VideoInfo) -> FrameSpec:
+        size = info.size
+        # Even a small video is halved once, which averages away its noise and the blur of its chroma.
+        while max(size) > self.longest_side or (size == info.size and max(size) > 0.55 * self.longest_side):
+            size = Size(max(1, size.height // 2), max(1, size.width // 2))
+        return FrameSpec(size, "ycc")
+
+    def context(self, info: VideoInfo) -> Context:
+        warm_up = round((self.linger + 5) * info.fps)
+        return Context(max(round(_SHARD_SECONDS * info.fps), 8 * warm_up, 1), warm_up, self._delay(info))
+
+    def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
+        from saliflow.pipeline.camera.tracking import track_camera
+
+        return ({"saliency": saliency} for saliency in self.subtract(track_camera(frames), info))
+
+    def subtract(self, views: Iterator["View"], info: VideoInfo) -> Iterator[Bytes]:
+        """The map of each frame whose camera has been tracked."""
+        from saliflow.pipeline.methods.background.shots import subtract_background
+
+        opening = min(round(self.opening * info.fps), _BUFFER_BYTES // (3 * self.spec(info).size.area))
+        return subtract_background(views, opening=0 if self.causal else opening, delay=self._delay(info), linger=self.linger)
+
+    def _delay(self, info: VideoInfo) -> int:
+        return 0 if self.causal else min(max(round(_DELAY_SECONDS * info.fps), 3), 32)
