@@ -1,0 +1,5 @@
+"""Contrast based hierarchical spatial-temporal saliency (Le and Sugimoto 2015)."""
+
+from saliflow.pipeline.methods.hierarchical.method import Hierarchical
+
+__all__ = ["Hierarchical"]

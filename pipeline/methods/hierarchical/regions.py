@@ -1,0 +1,76 @@
+"""Sums, histograms and neighbours of regions. `regions` holds each pixel's region, numbered from 0."""
+
+from functools import cache
+
+import numpy as np
+
+from saliflow.core.video import Floats, Ints
+from saliflow.pipeline.methods.hierarchical.kernels.regions import add_rows, count_steps, mark_neighbours
+
+STEPS = 64
+
+
+def region_sums(regions: Ints, values: Floats) -> Floats:
+    """(region, column) sums of `values` (..., column) over `regions` (...)."""
+    flat = _flat(regions, values.shape[:-1])
+    sums = np.zeros((flat.max() + 1, values.shape[-1]))
+    add_rows(flat, np.ascontiguousarray(values).reshape(len(flat), -1), sums)
+    return sums
+
+
+def soft_counts(
+    regions: Ints,
+    positions: Floats,
+    *,
+    bins: int,
+    blur: float,
+    weights: Floats | None = None,
+    circular: bool = False,
+) -> Floats:
+    """(region, bin) pixel counts of `positions`, which run from 0 to 1 and have the shape of `regions`.
+
+    A pixel is shared between bins by a Gaussian, `blur` bins wide, so that a value near the edge of a
+    bin makes no contrast with one just across it.
+    """
+    flat = _flat(regions, positions.shape)
+    weights = np.ones(positions.shape, np.float32) if weights is None else weights.reshape(positions.shape)
+    counts = np.zeros((flat.max() + 1, STEPS))
+    count_steps(flat, _pixels(positions), _pixels(weights), counts)
+    return counts @ _shares(bins, blur, circular)
+
+
+def neighbours(regions: Ints) -> Ints:
+    """(pair, 2): the `regions` ([time,] y, x) that share the side of a pixel, each pair once."""
+    volume = _flat(regions, regions.shape).reshape(-1, *regions.shape[-2:])
+    count = volume.max() + 1
+    touching = np.zeros((count, count), bool)
+    mark_neighbours(volume, touching)
+    return np.ascontiguousarray(np.argwhere(np.triu(touching | touching.T, 1)))
+
+
+def normalise(values: Floats) -> Floats:
+    """`values` stretched linearly to run from 0 to 1. Where none stands out, all are 0."""
+    low, high = values.min(), values.max()
+    # Differences that are only rounding must not be stretched.
+    return (values - low) / (high - low) if high - low > 1e-6 * abs(high) else np.zeros(values.shape)
+
+
+@cache
+def _shares(bins: int, blur: float, circular: bool) -> Floats:
+    apart = np.abs((np.arange(STEPS)[:, None] + 0.5) * bins / STEPS - (np.arange(bins) + 0.5))
+    if circular:
+        apart = np.minimum(apart, bins - apart)
+    # The far tails would be subnormal in float32, which is slow.
+    shares = np.exp(-0.5 * (apart / blur) ** 2) * (apart < 4 * blur)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _pixels(values: Floats) -> Floats:
+    return np.ascontiguousarray(values, np.float32).ravel()
+
+
+def _flat(regions: Ints, shape: tuple[int, ...]) -> Ints:
+    flat = np.ascontiguousarray(regions, np.int32).ravel()
+    if regions.shape != shape or flat.min() < 0:
+        raise ValueError(f"regions must have the shape {shape} and be numbered from 0")
+    return flat
