@@ -1,1 +1,45 @@
-"""Finds what matters in video, pixel by pixel."""
+"""Finds what matters in video, pixel by pixel, with no training and no GPU."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from saliflow._maps import ingest, method, open_results, run, saliency, stream
+    from saliflow.core.errors import SaliflowError
+    from saliflow.core.method import Context, Method, Variable
+    from saliflow.core.video import FrameSpec
+
+# Loaded on first use, so that the command line starts at once.
+_HOMES = {
+    "saliflow._maps": ["ingest", "method", "open_results", "run", "saliency", "stream"],
+    "saliflow.core.errors": ["SaliflowError"],
+    "saliflow.core.method": ["Context", "Method", "Variable"],
+    "saliflow.core.video": ["FrameSpec"],
+}
+
+__all__ = [
+    "Context",
+    "FrameSpec",
+    "Method",
+    "SaliflowError",
+    "Variable",
+    "ingest",
+    "method",
+    "open_results",
+    "run",
+    "saliency",
+    "stream",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("saliflow")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(home), name)
+    raise AttributeError(f"module 'saliflow' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

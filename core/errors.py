@@ -20,6 +20,10 @@ class StoreError(SaliflowError):
     """A store cannot be written, is unfinished, or is not one of ours."""
 
 
+class StoreUnavailableError(StoreError):
+    """Storage is full or has stopped answering, so no other input would fare better."""
+
+
 class ClusterError(SaliflowError):
     """The scheduler or its workers cannot do the job."""
 

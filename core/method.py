@@ -1,10 +1,13 @@
 """What a method is: the contract between the pipeline and everything that runs it."""
 
+import uuid
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from saliflow.core.keys import code_key
+from saliflow.core.region import Region
 from saliflow.core.settings import Settings
 from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
 
@@ -21,6 +24,8 @@ class Variable:
     dims: Mapping[str, int] = field(default_factory=dict)
     """Names and lengths of the other dimensions. `y` and `x` get coordinates in source pixels."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
+    compresses_to: float = 0.1
+    """The share of its raw size that it is expected to take on disk."""
 
 
 def saliency_variable(size: Size) -> Variable:
@@ -43,9 +48,13 @@ class Method(Settings):
     """A saliency method. Its fields are its parameters."""
 
     name: ClassVar[str]
+    version: ClassVar[str | None] = None
+    """For methods of other packages: their results are reused only while this stays the same."""
 
     causal: bool = False
     """Use no later frame for any map, as a live stream must."""
+    roi: Region | None = None
+    """Region of interest, as a mask image or polygons. Maps are 0 outside it."""
 
     @abstractmethod
     def spec(self, info: VideoInfo) -> FrameSpec:
@@ -66,3 +75,28 @@ class Method(Settings):
         When `causal`, a frame's row must be yielded before the next frame is asked for.
         Yielded arrays are the caller's to keep.
         """
+
+    def rows(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
+        """`maps`, limited to the region of interest. This is what runners call."""
+        rows = self.maps(frames, info)
+        if self.roi is None:
+            return rows
+        inside = self.roi.raster(info.size, Size(*self.variables(info)["saliency"].dims.values()))
+        return ({**row, "saliency": row["saliency"] & inside} for row in rows)
+
+    def parameters(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def identity(self) -> list[Any]:
+        """Everything but the input that the maps depend on. Never the same twice for undeclared code."""
+        module = type(self).__module__
+        code = code_key(module) if module.startswith("saliflow.") else self.version or uuid.uuid4().hex
+        return [self.name, self.parameters(), code]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method with its parameters, under the name that its results are filed by."""
+
+    name: str
+    method: Method

@@ -2,13 +2,13 @@
 
 import csv
 import math
-import os
-import uuid
 from collections.abc import Iterable, Sequence
 from io import StringIO
 from typing import Any
 
 from upath import UPath
+
+from saliflow.stores.files import put
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -31,11 +31,4 @@ def write_csv(path: UPath, columns: Sequence[str], rows: Iterable[Iterable[Any]]
 
 def write_text(path: UPath, text: str) -> None:
     """Write UTF-8 so that a reader sees the old file or the new one, never a part."""
-    content = text.encode(errors="backslashreplace")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(path, os.PathLike):
-        draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-        draft.write_bytes(content)
-        draft.replace(path)
-    else:
-        path.write_bytes(content)  # an object appears whole
+    put(path, text.encode(errors="backslashreplace"))

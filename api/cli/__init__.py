@@ -1,0 +1,44 @@
+"""The command line. Its modules import nothing heavy until a command runs."""
+
+import os
+import signal
+import sys
+
+import click
+
+from saliflow.cli import info, render, run
+from saliflow.cli.output import Exit, complain
+from saliflow.core.errors import ClusterError, SaliflowError, SettingsError, StoreUnavailableError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="saliflow")
+def saliflow() -> None:
+    """Find what matters in video, pixel by pixel."""
+
+
+for command in (run.run, run.ingest, render.render, info.info, info.methods):
+    saliflow.add_command(command)
+
+
+def main() -> None:
+    # The cores belong to the tasks. This must be set before BLAS loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    sys.path.append("")  # for `-m my_module:function`; last, so that a stray file shadows no library
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = saliflow.main(prog_name="saliflow", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = Exit.USAGE if error.exit_code else Exit.OK
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Stopped. Finished work is kept: run the same command again to go on.", err=True)
+        status = Exit.INTERRUPTED
+    except SaliflowError as error:
+        complain(str(error))
+        broken = isinstance(error, ClusterError | StoreUnavailableError)
+        status = (
+            Exit.BROKEN if broken else Exit.USAGE if isinstance(error, SettingsError) else Exit.FAILED_INPUTS
+        )
+    sys.exit(status)

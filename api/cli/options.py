@@ -1,0 +1,211 @@
+"""Options that several commands share, and the pool of workers that they ask for."""
+
+import functools
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from saliflow.core.errors import SettingsError, unknown_name
+
+if TYPE_CHECKING:
+    from saliflow.cluster.pool import Pool
+    from saliflow.stores.sources.source import Source
+
+Command = Callable[..., Any]
+
+# Processes take seconds to start, and win only where Python's lock is what threads would wait for.
+_PROCESSES_FROM_BYTES = 40e6
+_PROCESSES_FROM_INPUTS = 100
+
+
+@dataclass(frozen=True)
+class Common:
+    workers: int | None
+    scheduler: str | None
+    processes: bool | None
+    json: bool
+    quiet: bool
+
+    @contextmanager
+    def pool(self, sources: Sequence["Source"] = ()) -> Iterator["Pool"]:
+        """The cluster that was named; else threads or processes, whichever suits work on `sources`."""
+        from saliflow.cluster.crashes import isolation_needed, restart_on_crash
+        from saliflow.cluster.pool import core_count, open_pool
+
+        workers = self.workers or core_count()
+        processes = self.processes if self.processes is not None else workers > 1 and _is_large(sources)
+        with ExitStack() as stack:
+            client = None
+            if self.scheduler or processes or isolation_needed():
+                from saliflow.cluster.connect import local_client, remote_client
+
+                client = stack.enter_context(
+                    remote_client(self.scheduler) if self.scheduler else local_client(workers)
+                )
+            else:
+                stack.enter_context(restart_on_crash())
+            yield stack.enter_context(open_pool(client, workers=workers, progress=not self.quiet))
+
+
+def _is_large(sources: Sequence["Source"]) -> bool:
+    if any(each.private for each in sources):
+        return False
+    return (
+        len(sources) >= _PROCESSES_FROM_INPUTS
+        or sum(each.stored_bytes() for each in sources) >= _PROCESSES_FROM_BYTES
+    )
+
+
+def _with_options(command: Command, *options: Command) -> Command:
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def common_options(command: Command) -> Command:
+    """Passes them to the command as `common`."""
+
+    @functools.wraps(command)
+    def wrapper(
+        workers: int, scheduler: str, processes: bool, as_json: bool, quiet: bool, **others: Any
+    ) -> Any:
+        return command(common=Common(workers, scheduler, processes, as_json, quiet), **others)
+
+    return _with_options(
+        wrapper,
+        click.option(
+            "--workers", type=click.IntRange(1, 1024), metavar="N", help="Cores to use.  [default: all]"
+        ),
+        click.option(
+            "--processes/--threads", default=None, help="How to use them.  [default: by the job's size]"
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler's address or scheduler file."),
+        config_option,
+        json_option,
+        click.option("--quiet", "-q", is_flag=True, help="Print errors only."),
+    )
+
+
+def reading_options(command: Command) -> Command:
+    """Passes them to the command as `reading`."""
+
+    @functools.wraps(command)
+    def wrapper(start: float, end: float, fps: float, size: tuple[int, int], **others: Any) -> Any:
+        from saliflow.stores.sources.source import Reading
+
+        reading, _ = Reading.split({"start": start, "end": end, "fps": fps, "size": size})
+        return command(reading=reading, **others)
+
+    return _with_options(
+        wrapper,
+        click.option(
+            "--start", type=_seconds, metavar="TIME", help="Skip to this time: seconds, or [H:]M:S."
+        ),
+        click.option("--end", type=_seconds, metavar="TIME", help="Stop before this time."),
+        click.option("--fps", type=float, help="The rate of images and raw files.  [default: 25]"),
+        click.option(
+            "--size",
+            type=_frame_size,
+            metavar="WxH",
+            help="The size of raw .yuv files, if not in their names.",
+        ),
+    )
+
+
+def set_option(command: Command) -> Command:
+    """Passes them to the command as the dictionary `parameters`."""
+    help = "A method's parameter; METHOD.KEY=VALUE for one method only. See `saliflow methods NAME`."
+    option = click.option(
+        "--set", "parameters", multiple=True, metavar="KEY=VALUE", callback=_parameters, help=help
+    )
+    return option(command)
+
+
+def _seconds(text: Any) -> float:
+    parts = str(text).removesuffix("s").split(":")
+    if len(parts) > 3:
+        raise ValueError(f"'{text}' is neither seconds nor H:M:S")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def _frame_size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d+)\s*[xX]\s*(\d+)\s*", str(text))):
+        raise ValueError(f"'{text}' is not a size such as 352x288")
+    return int(match[2]), int(match[1])
+
+
+def _parameters(context: click.Context, _: click.Parameter, written: Sequence[str]) -> dict[str, Any]:
+    parameters = dict(context.meta.get("set", {}))
+    for each in written:
+        key, equals, text = (part.strip() for part in each.partition("="))
+        if not equals:
+            raise click.BadParameter(f"'{each}' is not KEY=VALUE")
+        try:
+            parameters[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
+        except ValueError:
+            parameters[key] = text
+    return parameters
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def _load_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    """Options by their long names: at the top for every command that has them, or in a table named for one."""
+    if path is None:
+        return
+    commands = getattr(context.find_root().command, "commands", {})
+
+    def options(command: click.Command) -> dict[str, click.Parameter]:
+        return {name[2:]: each for each in command.params for name in each.opts if name.startswith("--")}
+
+    def tidy(table: dict[str, Any]) -> dict[str, Any]:
+        return {key.strip().lower().replace("_", "-"): value for key, value in table.items()}
+
+    written, own = tidy(read_toml(path)), options(context.command)
+    section = tidy(table) if isinstance(table := written.get(str(context.command.name)), dict) else {}
+    anywhere = {name for command in commands.values() for name in options(command)} | commands.keys()
+    if unknown := sorted(written.keys() - anywhere) + sorted(section.keys() - own.keys()):
+        raise SettingsError(f"{path}: " + "\n".join(unknown_name("option", name, own) for name in unknown))
+    context.default_map = {}
+    for key, value in (written | section).items():
+        if key == "set" and isinstance(value, dict):
+            context.meta["set"] = _dotted(value)
+        elif option := own.get(key):
+            context.default_map[str(option.name)] = (
+                [value] if option.multiple and isinstance(value, str) else value
+            )
+
+
+def _dotted(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML reads `sdmd.scale = 0.5` as a table within the table."""
+    inner = {
+        f"{owner}.{key}": each
+        for owner, value in table.items()
+        if isinstance(value, dict)
+        for key, each in value.items()
+    }
+    return {key: value for key, value in table.items() if not isinstance(value, dict)} | inner
+
+
+config_option = click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE.toml",
+    is_eager=True,
+    expose_value=False,
+    callback=_load_config,
+    help="Take options from a file. The command line wins.",
+)

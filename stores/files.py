@@ -1,0 +1,119 @@
+"""Paths and whole-file writes, on local disks and in object storage alike."""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from upath import UPath
+
+from saliflow.core.errors import SettingsError, StoreError, StoreUnavailableError
+from saliflow.core.redact import redact
+
+Location = str | os.PathLike[str] | UPath
+
+
+def locate(location: Location) -> UPath:
+    """An absolute path or URL, which means the same on every worker."""
+    text = str(location)
+    if "://" not in text:
+        # UPath would read `::` in a file's name as a chain of protocols.
+        return UPath(Path(os.path.abspath(Path(text).expanduser())))  # noqa: PTH100
+    if redact(text) != text:
+        raise SettingsError(f"{redact(text)}: give credentials through the environment, not in the address")
+    try:
+        # Rebuilt from text: options on a path may hold keys, and would travel in the task graph.
+        path = UPath(text, use_listings_cache=False) if text.startswith("s3") else UPath(text)
+        path.fs  # noqa: B018
+    except (ImportError, ValueError) as error:
+        extra = " Install saliflow with its `s3` extra." if text.startswith("s3") else ""
+        raise SettingsError(f"{text}: {error}.{extra}") from None
+    return path
+
+
+def is_local(path: UPath) -> bool:
+    return path.protocol in ("", "file")
+
+
+def stamp(entry: dict[str, Any]) -> list[Any]:
+    """What changes when a file does, from its entry in a listing."""
+    return [entry.get(name) for name in ("size", "mtime", "created", "ETag")]
+
+
+def entries(folder: UPath) -> dict[str, dict[str, Any]]:
+    """A folder's listing by name; empty if there is no such folder."""
+    try:
+        listing = folder.fs.ls(folder.path, detail=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    own = folder.path.rstrip("/")
+    return {
+        each["name"].rstrip("/").rpartition("/")[2]: each
+        for each in listing
+        if each["name"].rstrip("/") != own
+    }
+
+
+def read_if_present(path: UPath) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def put(path: UPath, content: bytes) -> None:
+    """Write a file so that readers see all of it or none."""
+    if not is_local(path):
+        path.fs.pipe_file(path.path, content)
+        return
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def put_if_absent(path: UPath, content: bytes) -> bytes:
+    """Write a file unless it exists, and return what it then holds."""
+    if (present := read_if_present(path)) is not None:
+        return present
+    put(path, content)
+    return path.read_bytes()
+
+
+@contextmanager
+def replacing(path: UPath | Path) -> Iterator[Path]:
+    """A local draft to write, which takes the place of `path` once the block has ended well."""
+    target = Path(path.path if isinstance(path, UPath) else path)
+    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise StoreUnavailableError(
+                f"{target.parent}: the disk is full. Finished work is kept: make room and run this again."
+            ) from None
+        if (
+            isinstance(error, PermissionError | NotADirectoryError | FileExistsError)
+            or error.errno == errno.EROFS
+        ):
+            raise StoreError(f"cannot write {target}: {error.strerror}") from None
+        raise
+
+
+def require_room(folder: UPath, needed: float, what: str) -> None:
+    """Refuse work that the disk cannot hold. Object storage has no limit that can be asked for."""
+    if not is_local(folder):
+        return
+    path = Path(folder.path)
+    free = shutil.disk_usage(next(filter(Path.exists, [path, *path.parents]))).free
+    if needed > free:
+        raise StoreError(
+            f"{what} needs about {needed / 1e6:,.0f} MB, but {folder} has {free / 1e6:,.0f} MB free"
+        )

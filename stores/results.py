@@ -1,0 +1,121 @@
+"""An output folder: `OUT/<video>/<variant>-<key>.zarr`.
+
+A store's name holds its key, so new results never overwrite old ones and two runs cannot mix their chunks.
+A small note in `<video>/.saliflow` says which store of a variant is current.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from upath import UPath
+
+from saliflow.core.errors import StoreError, unknown_name
+from saliflow.stores.files import entries, put, put_if_absent, read_if_present
+from saliflow.stores.shards import open_store
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+NOTES = ".saliflow"
+_STORE_NAME = re.compile(r"(?P<variant>.+)-[0-9a-f]{12}\.zarr")
+
+
+def video_name(out: UPath, name: str, origin: str, *, claim: bool = False) -> str:
+    """`name`, with a suffix if another input has it already. `origin` is a hash of the input's address."""
+    note = out / name / NOTES / "origin"
+    owner = put_if_absent(note, origin.encode()) if claim else read_if_present(note)
+    return name if owner in (None, origin.encode()) else f"{name}-{origin[:6]}"
+
+
+def store_path(out: UPath, video: str, variant: str, key: str) -> UPath:
+    return out / video / f"{variant}-{key[:12]}.zarr"
+
+
+def variant_of(store_name: str) -> str | None:
+    match = _STORE_NAME.fullmatch(store_name)
+    return match and match["variant"]
+
+
+def make_current(store: UPath, *, only_replace: bool = False) -> None:
+    note = store.parent / NOTES / f"{variant_of(store.name)}.current"
+    present = read_if_present(note)
+    if present != store.name.encode() and (present or not only_replace):
+        put(note, store.name.encode())
+
+
+def has_result(out: UPath, video: str, variant: str) -> bool:
+    """Whether a run has at least begun this variant, on whatever the input then was."""
+    return (out / video / NOTES / f"{variant}.current").exists()
+
+
+def stores_in(folder: UPath, names: list[str]) -> tuple[dict[str, UPath], list[UPath]]:
+    """Of a video's folder, which holds `names`: the current store of each variant, and the superseded ones."""
+    present = sorted(filter(variant_of, names))
+    current = {str(variant_of(name)): folder / name for name in present}
+    for note in entries(folder / NOTES) if NOTES in names else ():
+        if note.endswith(".current"):
+            current[note.removesuffix(".current")] = folder / (folder / NOTES / note).read_bytes().decode()
+    return current, [folder / name for name in present if folder / name not in current.values()]
+
+
+def walk_stores(out: UPath, video: str = "") -> Iterator[tuple[str, dict[str, UPath], list[UPath]]]:
+    """Each video under `out`, with its current and its superseded stores."""
+    folder = out / video
+    names = sorted(name for name, entry in entries(folder).items() if entry["type"] == "directory")
+    current, superseded = stores_in(folder, names)
+    if current:
+        yield video or folder.name, current, superseded
+    for name in names:
+        if not name.endswith(".zarr") and not name.startswith("."):
+            yield from walk_stores(out, f"{video}/{name}".lstrip("/"))
+
+
+class Results(Mapping[tuple[str, str], "xr.Dataset"]):
+    """Result stores by (video, variant), each opened when it is asked for.
+
+    A method's name also finds its variant, where the video has only one. An unfinished store raises.
+    """
+
+    def __init__(self, paths: Mapping[tuple[str, str], UPath]) -> None:
+        self.paths = dict(paths)
+
+    @classmethod
+    def find(cls, out: UPath) -> "Results":
+        if variant := variant_of(out.name):
+            return cls({(out.parent.name, variant): out})
+        paths = {
+            (video, name): path for video, stores, _ in walk_stores(out) for name, path in stores.items()
+        }
+        if not paths:
+            raise StoreError(f"{out} holds no saliflow results" if out.exists() else f"{out} does not exist")
+        return cls(paths)
+
+    def path(self, video: str, variant: str) -> UPath:
+        if (video, variant) in self.paths:
+            return self.paths[video, variant]
+        variants = [name for owner, name in self.paths if owner == video]
+        if not variants:
+            raise KeyError(unknown_name("video", video, {owner for owner, _ in self.paths}))
+        of_method = [name for name in variants if name.partition("+")[0] == variant]
+        if len(of_method) != 1:
+            raise KeyError(unknown_name("variant", variant, variants))
+        return self.paths[video, of_method[0]]
+
+    def __getitem__(self, key: tuple[str, str]) -> "xr.Dataset":
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise KeyError(f"{key!r}: results are indexed by (video, method)")
+        return open_store(self.path(*key))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.paths
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return iter(self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(str, list(self.paths)[:6]))
+        return f"<{len(self)} saliflow results: {shown}{', ...' if len(self) > 6 else ''}>"

@@ -1,0 +1,200 @@
+"""Frames from video files and URLs."""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain, dropwhile, islice
+from typing import Any, Self
+
+import av
+import numpy as np
+
+from saliflow.core.errors import InputError
+from saliflow.core.pixels import conform
+from saliflow.core.video import Bytes, Frame, FrameSpec, Ints, VideoInfo
+from saliflow.stores.sources.container import Container, packets, pictures
+from saliflow.stores.sources.levels import Levels, measure_levels
+from saliflow.stores.sources.packets import PacketIndex, scan
+from saliflow.stores.sources.picture import Converter, bit_depth, deep_values, quarter_turns, shown_size
+from saliflow.stores.sources.timeline import increasing_times
+from saliflow.stores.sources.video import (
+    MAX_PIXELS,
+    TIME_SLACK,
+    IndexedVideo,
+    ThreadedDamageError,
+    Video,
+    checked_size,
+)
+
+_FRAMES_CHECKED = 8
+_LEVEL_SAMPLES = 16
+_THREADS_PAY_FROM = 200_000  # pixels
+
+Picture = tuple[av.VideoFrame, bool]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoded(Video):
+    container: Container
+    turns: int
+    levels: Levels | None
+    after_loss: Ints = field(repr=False)
+
+    def _pictures(self, threads: int, keyframes: Ints | None = None) -> Iterator[Picture]:
+        """From the start, or from the last of `keyframes`; those before it only serve to seek early enough."""
+        threads = threads if self.size.area >= _THREADS_PAY_FROM else 1
+        after_loss, spoiled = set(self.after_loss.tolist()), False
+        with self.container.open(threads) as (container, stream):
+            source = packets(container, stream)
+            if keyframes is not None:
+                wanted = int(keyframes[-1, 0])
+                container.seek(int(keyframes[0, 1]), stream=stream)
+                source = dropwhile(
+                    lambda each: each.pts is None or each.pts < wanted or not each.is_keyframe, source
+                )
+            for picture, damaged in pictures(stream, source):
+                if damaged and threads > 1:
+                    raise ThreadedDamageError
+                spoiled = picture.pts in after_loss or (spoiled and not picture.key_frame)
+                yield picture, damaged or spoiled
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeekableFile(Encoded, IndexedVideo):
+    """A file whose decoded timestamps match its packets. A lost frame repeats the one before, and is marked."""
+
+    stamps: Ints = field(repr=False)
+    keyframes: Ints = field(repr=False)
+
+    def part(self, start: int, stop: int | None) -> Self:
+        stamps = self.stamps[start:stop]
+        low, high = np.searchsorted(self.keyframes[:, 0], stamps[[0, -1]], "right") if len(stamps) else (0, 0)
+        return replace(
+            super().part(start, stop), stamps=stamps, keyframes=self.keyframes[max(0, low - 2) : high]
+        )
+
+    def frames(self, spec: FrameSpec, *, threads: int = 1) -> Iterator[Frame]:
+        convert = Converter(spec, self.turns, self.levels)
+        with closing(self._from_first_frame(threads)) as decoded:
+            shown = upcoming = None
+            spoiled = False
+            for (index, time), stamp in zip(self.numbered(), map(int, self.stamps), strict=True):
+                while upcoming is None or (upcoming[0].pts or 0) < stamp:
+                    shown = upcoming or shown
+                    if (upcoming := next(decoded, None)) is None:
+                        break
+                if upcoming and upcoming[0].pts == stamp:
+                    spoiled = spoiled and not upcoming[0].key_frame
+                    yield Frame(index, time, convert(upcoming[0]), upcoming[1] or spoiled)
+                else:
+                    spoiled = True
+                    yield Frame(index, time, convert(shown[0]) if shown else _black(spec), damaged=True)
+
+    def _from_first_frame(self, threads: int) -> Generator[Picture, None, None]:
+        earlier = self.keyframes[self.keyframes[:, 0] <= self.stamps[0]][-2:]
+        if self.first and len(earlier) == 2:
+            decoded = self._pictures(threads, earlier)
+            keyframe = int(earlier[-1, 0])
+            decoded = dropwhile(lambda each: (each[0].pts or 0) < keyframe, decoded)
+            first = next(decoded, None)
+            # Anything but the intact keyframe would show that these pictures depend on where decoding began.
+            if first and first[0].pts == keyframe and first[0].pict_type == 1 and not first[1]:
+                yield from chain([first], decoded)
+                return
+        yield from self._pictures(threads)
+
+
+def _black(spec: FrameSpec) -> Bytes:
+    return conform(np.zeros(spec.size, np.uint8), spec)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequentialFile(Encoded):
+    """A file that can only be read exactly from its start."""
+
+    packet_count: int
+    start: float = 0.0
+    end: float = math.inf
+
+    @property
+    def info(self) -> VideoInfo:
+        return VideoInfo(self.size, self.fps)
+
+    @property
+    def expected_frames(self) -> int:
+        return max(0, round(min(self.packet_count, self.end * self.fps) - self.start * self.fps))
+
+    def between(self, start: float, end: float) -> Self:
+        return replace(self, start=max(start, self.start), end=min(end, self.end))
+
+    def frames(self, spec: FrameSpec, *, threads: int = 1) -> Iterator[Frame]:
+        convert = Converter(spec, self.turns, self.levels)
+        stamped = ((each[0].time, each) for each in self._pictures(threads))
+        for index, (time, (picture, damaged)) in enumerate(increasing_times(stamped, 1 / self.fps)):
+            if time >= self.end - TIME_SLACK:
+                return
+            if time >= self.start - TIME_SLACK:
+                yield Frame(index, time, convert(picture), damaged)
+
+
+def open_encoded(file: Container, *, square_pixels: bool = True) -> SeekableFile | SequentialFile:
+    with file.open() as (container, stream):
+        index = scan(container, stream)
+    with file.open() as (container, stream):
+        opening = [
+            picture for picture, _ in islice(pictures(stream, packets(container, stream)), _FRAMES_CHECKED)
+        ]
+        if not opening:
+            raise InputError(
+                f"{file.address}: none of its frames can be decoded. "
+                f"It is empty, damaged, or past the limit of {MAX_PIXELS:,} pixels a frame"
+            )
+        first, unit = opening[0], float(stream.time_base or 1)
+        aspect = float(stream.sample_aspect_ratio or 1) if square_pixels else 1.0
+        # B-frames with timestamps in file order: the muxer numbered the packets, not the pictures.
+        mistimed = stream.codec_context.has_b_frames and [each.pts for each in opening] != sorted(
+            each.pts or 0 for each in opening
+        )
+
+    undecodable = int(np.searchsorted(index.stamps, first.pts or 0)) if index.exact and not mistimed else 0
+    stamps = index.stamps[undecodable:]
+    late = (
+        (f"starts between keyframes: its first {undecodable} frames cannot be decoded",)
+        if undecodable
+        else ()
+    )
+    common: dict[str, Any] = {
+        "address": file.address,
+        "size": checked_size(*shown_size(first, aspect), file.address),
+        "fps": index.fps,
+        "losses": late + index.losses,
+        "container": file,
+        "turns": quarter_turns(first),
+        "levels": _deep_levels(file, index, first),
+        "after_loss": index.after_loss,
+    }
+    checked = [each.pts for each in opening][: len(stamps)]
+    if index.exact and not file.download and len(stamps) and checked == stamps[: len(checked)].tolist():
+        return SeekableFile(
+            **common, times=(stamps - stamps[0]) * unit, stamps=stamps, keyframes=index.keyframes
+        )
+    return SequentialFile(**common, packet_count=index.count)
+
+
+def _deep_levels(file: Container, index: PacketIndex, first: av.VideoFrame) -> Levels | None:
+    """The range in use, for deep video that fills too little of its nominal range to survive in 8 bits."""
+    if bit_depth(first) <= 8:
+        return None
+
+    def samples() -> Iterator[np.ndarray]:
+        yield deep_values(first)
+        with file.open() as (container, stream):
+            for _, stamp in index.keyframes[:: max(1, len(index.keyframes) // _LEVEL_SAMPLES)].tolist():
+                container.seek(stamp, stream=stream)
+                for picture, _ in islice(pictures(stream, packets(container, stream)), 1):
+                    yield deep_values(picture)
+
+    levels = measure_levels(samples())
+    grey = len(first.format.components) < 3
+    return levels if grey or levels.high - levels.low <= 2 ** bit_depth(first) / 4 else None

@@ -1,0 +1,180 @@
+"""An input as the user named it: cheap to make, and opened only where it is read."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from saliflow.core.errors import InputError, SaliflowError
+from saliflow.core.keys import code_key, digest
+from saliflow.core.redact import redact
+from saliflow.core.settings import Settings
+from saliflow.core.video import DEFAULT_FPS, Size
+from saliflow.stores.files import entries, locate, stamp
+from saliflow.stores.shards import finished_attrs
+from saliflow.stores.sources.arrays import open_array, open_frame_store
+from saliflow.stores.sources.container import Container, is_web, raw_container, web_facts
+from saliflow.stores.sources.encoded import open_encoded
+from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_images, open_tiff
+from saliflow.stores.sources.video import Video
+
+_TYPICAL_FRAME_BYTES = 5000  # of compressed video
+
+
+class Reading(Settings):
+    """How inputs are read."""
+
+    start: float = Field(0.0, ge=0)
+    """Seconds to skip."""
+    end: float | None = Field(None, gt=0)
+    """Stop before this second."""
+    fps: float | None = Field(None, gt=0, le=1e6)
+    """The rate of arrays, images and raw files, which have no timestamps. 25 unless given."""
+    size: Size | None = None
+    """The (height, width) of raw .yuv files whose names do not say it."""
+    square_pixels: bool = True
+    """Widen non-square pixels as a player does. Off where labels refer to the stored pixels."""
+
+    @classmethod
+    def split(cls, options: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The reading that `options` ask for, and the options that are left."""
+        own = {key: value for key, value in options.items() if key in cls.model_fields and value is not None}
+        return cls.parse(own, "reading"), {
+            key: value for key, value in options.items() if key not in cls.model_fields
+        }
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise ValueError(f"the end ({self.end:g} s) must come after the start ({self.start:g} s)")
+        return self
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, URL or frame store; or a folder with `images`; or an `array`."""
+
+    location: str = field(repr=False)
+    name: str
+    """The video's name in results; may hold slashes."""
+    reading: Reading = field(default_factory=Reading)
+    images: tuple[str, ...] = field(default=(), repr=False)
+    """Names of the frames in the folder `location`, in order."""
+    array: Any = field(default=None, repr=False, compare=False)
+    stands_for: tuple[str, str] | None = None
+    """For a copy of another source, that one's `address` and `origin`."""
+
+    @property
+    def address(self) -> str:
+        return self.stands_for[0] if self.stands_for else redact(self.location)
+
+    @property
+    def private(self) -> bool:
+        """Its location holds a secret, so it must not be sent to a scheduler."""
+        return redact(self.location) != self.location
+
+    @property
+    def origin(self) -> str:
+        """Tells this input from others of the same name, and survives changes to its content."""
+        return (
+            self.stands_for[1] if self.stands_for else digest(self.address, self.location.partition("?")[2])
+        )
+
+    @property
+    def suffix(self) -> str:
+        return "." + redact(self.location).rpartition(".")[2].lower()
+
+    def fingerprint(self) -> str:
+        """Changes when the frames would. It reads no video."""
+        return digest(self._content(), self.reading.model_dump(), code_key(__name__))
+
+    def copied_to(self, frame_store: str) -> "Source":
+        return Source(frame_store, self.name, stands_for=(self.address, self.origin))
+
+    def stored_bytes(self) -> int:
+        """Roughly its size, as a measure of the work; 0 if that cannot be told cheaply."""
+        if self.array is not None or is_web(self.location):
+            return getattr(self.array, "nbytes", 0)
+        path = locate(self.location)
+        with suppress(OSError, SaliflowError):
+            if self.suffix == ".zarr":
+                return finished_attrs(path)["frames"] * _TYPICAL_FRAME_BYTES
+            return (
+                len(self.images) * (path / self.images[0]).stat().st_size
+                if self.images
+                else path.stat().st_size
+            )
+        return 0
+
+    def open(self) -> Video:
+        reading = self.reading
+        video = self._whole()
+        if reading.start or reading.end:
+            length = video.expected_frames / video.fps
+            video = video.between(reading.start, reading.end or math.inf)
+            if video.info.frames == 0:
+                raise InputError(
+                    f"{self.address}: no frame lies in the time range; it lasts about {length:.1f} s"
+                )
+        return video
+
+    def _content(self) -> Any:
+        if self.array is not None:
+            hashed = hashlib.blake2b()
+            for frame in self.array:
+                hashed.update(np.ascontiguousarray(frame).data)
+            return [hashed.hexdigest(), self.array.shape, self.array.dtype]
+        if is_web(self.location):
+            return [self.origin, web_facts(self.location)[0]]
+        path = locate(self.location)
+        if self.images:
+            listing = entries(path)
+            if missing := [name for name in self.images if name not in listing]:
+                raise InputError(f"{path / missing[0]}: no such file")
+            return [self.location, [(name, stamp(listing[name])) for name in self.images]]
+        if self.suffix == ".zarr":
+            return finished_attrs(path).get("key")
+        return [self.location, stamp(self._entry())]
+
+    def _entry(self) -> dict[str, Any]:
+        path = locate(self.location)
+        try:
+            entry = path.fs.info(path.path)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{self.address}: no such file or folder") from None
+        if entry["type"] == "directory":
+            raise InputError(f"{self.address}: the folder holds no videos or images")
+        if entry["size"] == 0:
+            raise InputError(f"{self.address}: the file is empty")
+        return entry
+
+    def _whole(self) -> Video:
+        fps = self.reading.fps or DEFAULT_FPS
+        if self.array is not None:
+            return open_array(self.array, fps)
+        download = False
+        if is_web(self.location):
+            download = not web_facts(self.location)[1]
+        else:
+            path = locate(self.location)
+            if self.images:
+                return open_images(path, self.images, fps)
+            if self.suffix == ".zarr":
+                return open_frame_store(path)
+            self._entry()
+            if self.suffix in TIFF_SUFFIXES:
+                return open_tiff(path, fps)
+            if self.suffix in IMAGE_SUFFIXES:
+                return open_images(path.parent, [path.name], fps)
+        raw = self.suffix == ".yuv"
+        file = (
+            raw_container(self.location, self.reading.size, self.reading.fps)
+            if raw
+            else Container(self.location)
+        )
+        return open_encoded(replace(file, download=download), square_pixels=self.reading.square_pixels)

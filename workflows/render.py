@@ -1,0 +1,167 @@
+"""Stored results as video or PNG files to look at."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+import xarray as xr
+from pydantic import Field
+from upath import UPath
+
+from saliflow.cluster.tasks import report, spare_threads
+from saliflow.core.errors import InputError, SettingsError, unknown_name
+from saliflow.core.pixels import conform, resize
+from saliflow.core.settings import Settings
+from saliflow.core.video import Bytes, FrameSpec, Size
+from saliflow.pipeline import drawing
+from saliflow.stores.encode import write_image, write_video
+from saliflow.stores.files import entries
+from saliflow.stores.shards import open_store, read_rows
+from saliflow.stores.sources.discover import discover
+from saliflow.stores.sources.source import Reading
+from saliflow.stores.sources.video import Video
+
+LONGEST_VIDEO_SIDE = 1920
+_SCALE_SAMPLES = 16
+
+
+class Rendering(Settings):
+    """What to draw, and how."""
+
+    style: Literal["overlay", "heat", "maps", "masks"] = "overlay"
+    """`overlay` and `heat` make a video; `maps` and `masks`, a PNG for each frame at the source's size."""
+    variable: str = "saliency"
+    level: int = Field(0, ge=0)
+    """Of a variable that has levels."""
+    threshold: int = Field(128, ge=1, le=255)
+    """The least value that a mask shows."""
+    source: str | None = None
+    """The video, if it has moved since the run."""
+
+    @property
+    def is_video(self) -> bool:
+        return self.style in ("overlay", "heat")
+
+    def default_target(self, store: UPath) -> UPath:
+        """Beside the store, under a name that says all that it depends on."""
+        what = [] if self.variable == "saliency" else [self.variable, str(self.level)]
+        cut = [str(self.threshold)] if self.style == "masks" else []
+        return store.with_name(
+            "-".join([store.stem, *what, self.style, *cut]) + (".mp4" if self.is_video else "")
+        )
+
+
+def targets(
+    stores: Mapping[tuple[str, str], UPath], out: UPath | None, how: Rendering, *, overwrite: bool
+) -> list[tuple[UPath, UPath]]:
+    """Each store with where it is drawn to. Files that the user may have put there are refused."""
+    if out is None:
+        return [(store, how.default_target(store)) for store in stores.values()]
+    one_file = out.suffix.lower() == ".mp4"
+    if one_file and (len(stores) > 1 or not how.is_video):
+        raise SettingsError(
+            f"{out} can hold one video. Give a folder, or choose with --video, --method and --style"
+        )
+    if one_file or (len(stores) == 1 and not how.is_video):
+        pairs = [(store, out) for store in stores.values()]
+    else:
+        suffix = ".mp4" if how.is_video else ""
+        pairs = [(store, out / video / f"{variant}{suffix}") for (video, variant), store in stores.items()]
+    for _, target in () if overwrite else pairs:
+        if target.is_file() or any(name.endswith(".png") for name in entries(target)):
+            raise SettingsError(f"{target} is already there. Choose another place, or give --overwrite")
+    return pairs
+
+
+def render(store: UPath, target: UPath, how: Rendering) -> UPath:
+    results = open_store(store, dask=False)
+    size = Size(results.source_height, results.source_width)
+    size = size.within(LONGEST_VIDEO_SIDE) if how.is_video else size
+    report(expected=results.sizes["frame"])
+    layers = _layers(store, results, how, size)
+    if how.style == "overlay":
+        frames = _source_video(results, how.source).frames(FrameSpec(size, "rgb"))
+        pictures = (_over(frame.pixels, layer) for frame, layer in zip(frames, layers, strict=False))
+    else:
+        pictures = (_alone(layer, how, size) for layer in layers)
+    if how.is_video:
+        write_video(
+            target, zip(results.time.values, pictures, strict=True), results.fps, threads=spare_threads()
+        )
+    else:
+        for number, picture in zip(results.frame.values, pictures, strict=True):
+            write_image(target / f"{number:06d}.png", picture)
+    return target
+
+
+def _over(rgb: Bytes, layer: Bytes) -> Bytes:
+    return drawing.overlay(rgb, layer) if layer.ndim == 2 else cv2.addWeighted(rgb, 0.4, layer, 0.6, 0)
+
+
+def _alone(layer: Bytes, how: Rendering, size: Size) -> Bytes:
+    if layer.ndim == 3:
+        return layer
+    if how.style == "heat":
+        return drawing.heat(layer, size)
+    enlarged = resize(layer, size)
+    return (
+        cv2.threshold(enlarged, how.threshold - 1, 255, cv2.THRESH_BINARY)[1]
+        if how.style == "masks"
+        else enlarged
+    )
+
+
+def _layers(store: UPath, results: xr.Dataset, how: Rendering, size: Size) -> Iterator[Bytes]:
+    """For each frame, a uint8 map at its stored size, or an RGB picture at `size`."""
+    drawable = [
+        str(name) for name, each in results.data_vars.items() if name == "saliency" or "draw" in each.attrs
+    ]
+    if how.variable not in drawable:
+        raise SettingsError(f"{store}: " + unknown_name("variable to draw", how.variable, drawable))
+    variable = results[how.variable]
+    if how.level >= (levels := variable.sizes.get("level", 1)):
+        raise SettingsError(f"{store}: {how.variable} has levels 0 to {levels - 1}, not {how.level}")
+
+    def rows(name: str) -> Iterator[Any]:
+        has_levels = "level" in results[name].dims
+        return (row[how.level] if has_levels else row for row in read_rows(store, name))
+
+    kind, values = variable.attrs.get("draw", "heat"), rows(how.variable)
+    if "regions" in variable.attrs:
+        values = (row[regions] for row, regions in zip(values, rows(variable.attrs["regions"]), strict=True))
+    # One scale for the whole video, so that brightness can be compared between frames.
+    samples = variable[:: max(1, len(variable) // _SCALE_SAMPLES)]
+    top = (
+        255.0
+        if variable.dtype == np.uint8 or kind == "labels"
+        else float(np.nanmax(np.abs(samples.values))) or 1.0
+    )
+
+    def draw(row: np.ndarray) -> Bytes:
+        report(done=1)
+        if kind == "labels":
+            return drawing.label_colours(row, size)
+        if kind == "flow":
+            return drawing.flow_colours(row, size, fastest=top / 2)
+        if row.dtype != np.uint8:
+            row = np.nan_to_num(row * (255 / top)).clip(0, 255).astype(np.uint8)
+        return conform(row, FrameSpec(size, "rgb")) if kind == "gray" else row
+
+    return map(draw, values)
+
+
+def _source_video(results: xr.Dataset, moved_to: str | None) -> Video:
+    address = moved_to or results.source
+    advice = "Say where the video is with --source, or draw without it with --style heat"
+    try:
+        found = discover(address, Reading.model_validate(results.reading))
+        video = next((each for each in found if each.name == results.video), found[0]).open()
+    except InputError as error:
+        raise InputError(f"{error}. {advice}") from None
+    if video.size != (results.source_height, results.source_width) or video.info.frames not in (
+        None,
+        results.frames,
+    ):
+        raise InputError(f"{video.address} is not the video that the maps were made from. {advice}")
+    return video

@@ -1,0 +1,127 @@
+"""Cutting a video into shards, and running a method across them with a fresh start for each."""
+
+import copy
+import math
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any, Self
+
+from saliflow.core.errors import SaliflowError
+from saliflow.core.method import Context, Method, Row
+from saliflow.core.video import Frame, VideoInfo
+
+_PERIOD_STEP = 64
+_LONGEST_RUN = 16
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Where a method restarts. It follows from the method's context alone, never from the cluster."""
+
+    period: int | None
+    warm_up: int
+    look_ahead: int
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        period = context.period and _PERIOD_STEP * math.ceil(context.period / _PERIOD_STEP)
+        return cls(period, context.warm_up, context.look_ahead)
+
+    def count(self, frames: int) -> int:
+        return math.ceil(frames / self.period) if self.period else 1
+
+    def own(self, shard: int) -> range:
+        """The positions whose rows are the shard's."""
+        return range(shard * self.period, (shard + 1) * self.period) if self.period else range(2**62)
+
+    def fed(self, shard: int) -> range:
+        """The positions that the method is given for the shard."""
+        own = self.own(shard)
+        return range(max(0, own.start - self.warm_up), own.stop + self.look_ahead)
+
+    def fed_for(self, run: range) -> range:
+        return range(self.fed(run[0]).start, self.fed(run[-1]).stop)
+
+    def all(self) -> range:
+        """As many shards as a video of unknown length may turn out to have."""
+        return range(2**40 if self.period else 1)
+
+
+def runs_of(missing: Sequence[int], slots: int) -> Iterator[range]:
+    """Consecutive shards for one decoder each: long runs first, to seek little, and short ones to end together."""
+    at = 0
+    while at < len(missing):
+        longest = min(_LONGEST_RUN, math.ceil((len(missing) - at) / (1.5 * slots if slots > 1 else 1)))
+        length = 1
+        while length < longest and missing[at + length] == missing[at] + length:
+            length += 1
+        yield range(missing[at], missing[at] + length)
+        at += length
+
+
+@dataclass
+class Stopwatch:
+    """CPU seconds of this thread."""
+
+    reading: float = 0.0
+    method: float = 0.0
+
+
+@dataclass
+class _Tape:
+    """An iterator whose copies each read on at their own pace. A frame is freed when the last has passed it."""
+
+    source: Iterator[Frame]
+    watch: Stopwatch
+    link: list[Any] = field(default_factory=list)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Frame:
+        if not self.link:
+            started = time.thread_time()
+            self.link += (next(self.source), [])
+            self.watch.reading += time.thread_time() - started
+        frame, self.link = self.link
+        return frame
+
+
+def restarted_rows(
+    method: Method,
+    info: VideoInfo,
+    frames: Iterator[Frame],
+    wanted: Iterator[int],
+    *,
+    start: int = 0,
+    watch: Stopwatch | None = None,
+) -> Iterator[tuple[int, Row]]:
+    """(shard, row with its frame's coordinates) for the `wanted` shards, from frames that begin at `start`.
+
+    The next shard warms up in step with the current one, so no frame is decoded twice or kept for later.
+    """
+    shards = Shards.of(method.context(info))
+    watch = watch or Stopwatch()
+    tape = _Tape(frames, watch)
+    active: deque[tuple[int, range, Iterator[Row]]] = deque()
+    upcoming = next(wanted, None)
+    for position in count(start):
+        while upcoming is not None and (fed := shards.fed(upcoming)).start == position:
+            active.append(
+                (upcoming, shards.own(upcoming), method.rows(islice(copy.copy(tape), len(fed)), info))
+            )
+            upcoming = next(wanted, None)
+        if (not active and upcoming is None) or (frame := next(tape, None)) is None:
+            return
+        for shard, own, rows in active:
+            started = time.thread_time() - watch.reading
+            if (row := next(rows, None)) is None:
+                raise SaliflowError(f"the method {method.name} gave no map for frame {frame.index}")
+            watch.method += time.thread_time() - watch.reading - started
+            if position in own:
+                yield shard, {**row, "frame": frame.index, "time": frame.time, "damaged": frame.damaged}
+        if active and position == active[0][1].stop - 1:
+            active.popleft()

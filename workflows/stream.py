@@ -1,0 +1,78 @@
+"""Maps for frames as they arrive."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from saliflow.core.errors import InputError, SaliflowError
+from saliflow.core.method import Method, Row
+from saliflow.core.pixels import conform, resize
+from saliflow.core.video import Bytes, Frame, VideoInfo
+from saliflow.stores.sources.levels import Levels
+from saliflow.stores.sources.video import checked_size
+
+
+class Stepper:
+    """Turns a causal method, which pulls its frames, into one that frames are pushed to."""
+
+    def __init__(self, method: Method, info: VideoInfo) -> None:
+        self._name = method.name
+        self._waiting: list[Frame] = []
+        self._rows = method.rows(self._frames(), info)
+
+    def step(self, frame: Frame) -> Row:
+        """The row for `frame`, which is in the method's own size and layout."""
+        self._waiting.append(frame)
+        return next(self._rows)
+
+    def _frames(self) -> Iterator[Frame]:
+        while self._waiting:
+            yield self._waiting.pop()
+        raise SaliflowError(f"the method {self._name} looks ahead, so it cannot run on a stream")
+
+
+class Stream:
+    """A causal method and what it remembers. The first frame sets the size of all maps."""
+
+    def __init__(self, method: Method, fps: float) -> None:
+        self._method, self._fps = method, fps
+        self._stepper: Stepper | None = None
+        self._count = 0
+        self._time = self._offset = 0.0
+        self.row: Row = {}
+        """All that the method gave for the last frame, at its working size."""
+
+    def push(self, frame: np.ndarray, time: float | None = None) -> Bytes:
+        """The uint8 map (y, x) of a uint8 RGB or grey frame. `time` is in seconds, on any clock."""
+        frame = np.asarray(frame)
+        if (
+            frame.dtype != np.uint8
+            or frame.ndim not in (2, 3)
+            or (frame.ndim == 3 and frame.shape[2] not in (1, 3, 4))
+        ):
+            raise InputError(
+                f"a frame is uint8 of shape (y, x) or (y, x, rgb), not {frame.dtype} of {frame.shape}"
+            )
+        size = checked_size(frame.shape[0], frame.shape[1], "stream")
+        if time is not None and not math.isfinite(time):
+            raise InputError(f"a frame's time is a number of seconds, not {time}")
+        if self._stepper is None:
+            self._info = VideoInfo(size, self._fps)
+            self._spec = self._method.spec(self._info)
+            self._stepper = Stepper(self._method, self._info)
+        pixels = conform(Levels().apply(frame), self._spec)
+        if np.may_share_memory(pixels, frame):  # capture loops reuse their buffer
+            pixels = pixels.copy()
+        self.row = self._stepper.step(Frame(self._count, self._advance(time), pixels))
+        self._count += 1
+        return resize(self.row["saliency"], self._info.size)
+
+    def _advance(self, time: float | None) -> float:
+        """Seconds since the first frame. A missing time, or one that does not increase, counts as one interval."""
+        if self._count and time is not None and time + self._offset > self._time:
+            self._time = time + self._offset
+        else:
+            self._time += bool(self._count) / self._fps
+            self._offset = self._offset if time is None else self._time - time
+        return self._time
