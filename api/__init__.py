@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from saliflow._maps import ingest, method, open_results, run, saliency, stream
+    from saliflow._scores import evaluate, report
     from saliflow.core.errors import SaliflowError
     from saliflow.core.method import Context, Method, Variable
     from saliflow.core.video import FrameSpec
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
     "saliflow._maps": ["ingest", "method", "open_results", "run", "saliency", "stream"],
+    "saliflow._scores": ["evaluate", "report"],
     "saliflow.core.errors": ["SaliflowError"],
     "saliflow.core.method": ["Context", "Method", "Variable"],
     "saliflow.core.video": ["FrameSpec"],
@@ -23,9 +25,11 @@ __all__ = [
     "Method",
     "SaliflowError",
     "Variable",
+    "evaluate",
     "ingest",
     "method",
     "open_results",
+    "report",
     "run",
     "saliency",
     "stream",

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from saliflow.cli import info, render, run
+from saliflow.cli import evaluate, history, info, render, report, run
 from saliflow.cli.output import Exit, complain
 from saliflow.core.errors import ClusterError, SaliflowError, SettingsError, StoreUnavailableError
 
@@ -18,6 +18,8 @@ def saliflow() -> None:
 
 
 for command in (run.run, run.ingest, render.render, info.info, info.methods):
+    saliflow.add_command(command)
+for command in (evaluate.evaluate, report.report, history.pin, history.prune):
     saliflow.add_command(command)
 
 

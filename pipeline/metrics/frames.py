@@ -1,5 +1,6 @@
 """One frame's scores under a protocol."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.method import Row, Variable
-from saliflow.core.video import Bytes, Floats, Ints
+from saliflow.core.video import Bytes, Floats, Ints, Size
 from saliflow.pipeline.metrics import fixations, thresholds
 from saliflow.pipeline.metrics.boundary import boundary_f
 from saliflow.pipeline.metrics.catalog import CHANGE_DETECTION, FIXATIONS, METRICS
@@ -25,7 +26,7 @@ from saliflow.pipeline.metrics.protocols import Protocol
 from saliflow.pipeline.metrics.structure import quadrant_pairs, s_measure
 from saliflow.pipeline.metrics.weighted import weighted_f
 
-FROM_CURVES = {
+FROM_CURVES: dict[str, tuple[str, Callable[..., Floats]]] = {
     "max_f": ("f", np.max),
     "mean_f": ("f", np.mean),
     "e_measure": ("e", np.max),
@@ -121,7 +122,7 @@ def score_gaze(saliency: Bytes, points: Ints, elsewhere: Ints, protocol: Protoco
     }
     levels = levels_of(saliency, stretch=protocol.stretch)
     if {"cc", "acc", "sim", "kl"} & set(protocol.metrics):
-        density = fixations.gaze_density(points, saliency.shape, protocol.sigma or len(saliency) / 12)
+        density = fixations.gaze_density(points, saliency.shape, protocol.blur(Size(*saliency.shape)))
         scores |= fixations.compare_densities(cv2.LUT(saliency, levels), density)
     pair = np.stack([everywhere - distinct, fixated])
     return as_row(scores, requantise(pair, levels), (0, 0, 0, 0), protocol)

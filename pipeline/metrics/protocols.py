@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from saliflow.core.errors import SettingsError, unknown_name
 from saliflow.core.settings import Settings
+from saliflow.core.video import Size
 from saliflow.pipeline.metrics.catalog import AVAILABLE, CHANGE_DETECTION, TruthKind
 
 
@@ -49,6 +50,14 @@ class Protocol(Settings):
         if differing and protocol.name == self.name:
             return protocol.model_copy(update={"name": f"{self.name}({','.join(differing)})"})
         return protocol
+
+    @property
+    def shuffles(self) -> bool:
+        """Whether it needs other videos' gaze."""
+        return any("shuffled" in metric for metric in self.metrics)
+
+    def blur(self, grid: Size) -> float:
+        return self.sigma or grid.height / 12
 
     def describe(self) -> str:
         mean = f"mean of {self.overall}"

@@ -4,6 +4,7 @@
 samples that both have.
 """
 
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -58,15 +59,18 @@ def holm(p: Floats) -> Floats:
     return corrected
 
 
+@lru_cache(maxsize=2)
+def resamples(count: int) -> Floats:
+    """(resample, sample): the share that each sample has in each draw with replacement."""
+    return np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
+
+
 def bootstrap_intervals(scores: Floats) -> Floats:
     """(2, method, other): the 95% percentile interval of each lead, from seeded resamples."""
     bounds = np.full((2, len(scores), len(scores)), np.nan)
     for row, column in combinations(range(len(scores)), 2):
         gaps = differences(scores, row, column)
         if len(gaps) > 1:
-            random = np.random.default_rng(0)
-            # In batches, so that thousands of videos need little memory.
-            means = [random.choice(gaps, (RESAMPLES // 10, len(gaps))).mean(axis=1) for _ in range(10)]
-            bounds[:, row, column] = np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2])
+            bounds[:, row, column] = np.quantile(resamples(len(gaps)) @ gaps, [LEVEL / 2, 1 - LEVEL / 2])
             bounds[:, column, row] = -bounds[::-1, row, column]
     return bounds

@@ -1,0 +1,63 @@
+"""The public functions that score methods."""
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from upath import UPath
+
+from saliflow.cluster.pool import open_pool
+from saliflow.core.errors import InputError
+from saliflow.stores.files import Location, locate
+from saliflow.workflows.evaluation.files import make_request
+from saliflow.workflows.evaluation.plan import plan
+from saliflow.workflows.evaluation.run import run_evaluation
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from distributed import Client
+
+
+def evaluate(
+    dataset: Location | Sequence[Location],
+    out: Location | None = None,
+    methods: Any = None,
+    client: "Client | None" = None,
+    *,
+    videos: str | Sequence[str] = (),
+    protocol: str | Sequence[str] = (),
+    metrics: str | Sequence[str] = (),
+    paper: str | None = None,
+    fps: float | None = None,
+    recompute: bool = False,
+    workers: int | None = None,
+    progress: bool = True,
+    **params: Any,
+) -> "xr.Dataset":
+    """Score methods on labelled videos, reusing finished work in `out`. Returns what `OUT/scores.zarr` holds.
+
+    `dataset` is a data set's folder, an evaluation file, or a list of them. `methods` is one method, a list or
+    a dictionary by name, each a name, a `Method`, a function, or the path of maps computed elsewhere.
+    A video that fails raises a warning, has NaN scores and is marked in `failed`; if all fail, that is an error.
+    """
+    inputs = list(dataset) if isinstance(dataset, list | tuple) else [dataset]
+    request = make_request(
+        inputs, out, methods, params, paper=paper, protocols=protocol, metrics=metrics, fps=fps
+    )
+    trials = plan(request, [videos] if isinstance(videos, str) else videos)
+    with open_pool(client, workers=workers or request.cluster.workers, progress=progress) as pool:
+        evaluation = run_evaluation(request, trials, pool, recompute=recompute)
+    if all(cell.error for *_, cell in evaluation.run.cells()):
+        raise InputError("\n".join(evaluation.run.failures()))
+    for problem in [*evaluation.run.failures(), *evaluation.run.regressions]:
+        warnings.warn(problem, stacklevel=2)
+    if request.report:
+        report(str(request.out))
+    return evaluation.scores
+
+
+def report(out: Location, page: Location | None = None, *, run: str | None = None) -> UPath:
+    """Write one HTML page about the latest evaluation in `out`, by default `OUT/report.html`, and return its path."""
+    from saliflow.workflows.report.page import write_report
+
+    return write_report(locate(out), locate(page) if page else None, run)

@@ -1,0 +1,151 @@
+"""`saliflow evaluate`."""
+
+import math
+import time
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from saliflow.cli.options import Common, common_options, read_toml, set_option
+from saliflow.cli.output import Exit, complain, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from saliflow.workflows.evaluation.results.board import Board
+    from saliflow.workflows.evaluation.run import Evaluation
+
+_LONGEST_TABLE = 100
+_NOTES_SHOWN = 12
+
+
+def _names(_: click.Context, __: click.Parameter, written: tuple[str, ...]) -> list[str]:
+    return [name.strip() for each in written for name in each.split(",") if name.strip()]
+
+
+class _Command(click.Command):
+    """Takes an evaluation file after `--config` too, where other commands take a file of options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for at, (option, value) in enumerate(pairwise(args)):
+            if option == "--config" and read_toml(Path(value)).keys() & {"datasets", "methods"}:
+                return super().parse_args(ctx, args[:at] + args[at + 1 :])
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Command)
+@click.argument("inputs", nargs=-1, metavar="DATASET...")
+@click.option("--out", "-o", metavar="OUT", help="The output folder, local or s3://.")
+@click.option(
+    "--method",
+    "-m",
+    "methods",
+    multiple=True,
+    help="A method, or [NAME=]FOLDER of maps computed elsewhere. May be repeated.  [default: auto]",
+)
+@set_option
+@click.option("--videos", multiple=True, callback=_names, help="Names, categories or patterns, with commas.")
+@click.option("--protocol", "protocols", multiple=True, callback=_names, help="[default: the data set's own]")
+@click.option(
+    "--metric", "metrics", multiple=True, callback=_names, help="Or `all`.  [default: the protocol's]"
+)
+@click.option("--paper", metavar="NAME", help="Make a paper's tables: sdmd or hierarchical.")
+@click.option("--fps", type=float, help="The rate of images and raw files.  [default: 25]")
+@click.option("--frame-tests", is_flag=True, help="Also test significance over each video's frames.")
+@click.option("--report", is_flag=True, help="Also write OUT/report.html.")
+@click.option("--recompute", is_flag=True, help="Reuse nothing.")
+@common_options
+def evaluate(
+    videos: list[str], frame_tests: bool, report: bool, recompute: bool, common: Common, **asked: Any
+) -> Exit:
+    """Score methods against masks or gaze.
+
+    A DATASET is a folder in the layout of CDnet, SBI, DAVIS, Weizmann or SFU, or one with videos/ and masks/ or
+    gaze/. One may be an evaluation file, FILE.toml. Running again computes only what changed.
+
+    Exits with 1 if a video failed, 3 if the cluster or storage did, and 4 if a score fell below the pinned run's.
+    """
+    from saliflow.workflows.evaluation.files import make_request
+    from saliflow.workflows.evaluation.plan import plan
+    from saliflow.workflows.evaluation.run import run_evaluation
+
+    started = time.monotonic()
+    request = make_request(**asked)
+    request = request.model_copy(update={"frame_tests": frame_tests or request.frame_tests})
+    trials = plan(request, videos)
+    if not (common.scheduler or common.workers):
+        common = replace(common, scheduler=request.cluster.scheduler, workers=request.cluster.workers)
+    with common.pool([source for trial in trials for source in trial.sources]) as pool:
+        evaluation = run_evaluation(request, trials, pool, recompute=recompute)
+    page = None
+    if report or request.report:
+        from saliflow.workflows.report.page import write_report
+
+        page = write_report(evaluation.out, run_id=evaluation.run.id)
+    if common.json:
+        print_json(_facts(evaluation) | {"report": page})
+    elif not common.quiet:
+        _show(evaluation, time.monotonic() - started)
+        say(f"The report is {page}" if page else f"For a page with curves: saliflow report {evaluation.out}")
+    failures, regressions = evaluation.run.failures(), evaluation.run.regressions
+    for problem in (*failures, *regressions):
+        complain(problem)
+    return Exit.REGRESSED if regressions else Exit.FAILED_INPUTS if failures else Exit.OK
+
+
+def _work(evaluation: "Evaluation") -> dict[str, int]:
+    """How many (video, method) pairs were found done, only scored, computed, or failed."""
+    states = ("reused", "scored", "computed", "failed")
+    most: dict[tuple[str, str, str], int] = {}
+    for table, video, method, cell in evaluation.run.cells():
+        state = 3 if cell.error else 2 if cell.new_maps else int(cell.new_scores)
+        pair = table.dataset, video.name, method
+        most[pair] = max(state, most.get(pair, 0))
+    return {name: list(most.values()).count(state) for state, name in enumerate(states)}
+
+
+def _facts(evaluation: "Evaluation") -> dict[str, Any]:
+    def overall(board: "Board", method: str) -> dict[str, float | None] | None:
+        means = board.means(method, board.table.videos)
+        return (
+            {name: None if math.isnan(value) else value for name, value in means.items()} if means else None
+        )
+
+    run = evaluation.run
+    tables = [
+        {
+            "dataset": board.table.dataset,
+            "protocol": board.table.protocol.name,
+            "videos": [video.name for video in board.table.videos],
+            "overall": {method: overall(board, method) for method in board.table.names},
+        }
+        for board in evaluation.boards
+    ]
+    problems = {"failures": run.failures(), "regressions": run.regressions, "notes": run.notes()}
+    return {"run": run.id, "out": evaluation.out, "tables": tables, "work": _work(evaluation), **problems}
+
+
+def _show(evaluation: "Evaluation", seconds: float) -> None:
+    from saliflow.workflows.evaluation.results import sheets
+
+    for board in evaluation.boards:
+        table, overall = board.table, sheets.overall_sheet(board)
+        room = _LONGEST_TABLE // len(overall.rows)
+        details = []
+        if 1 < len(table.videos) <= room:
+            details = [sheets.video_sheet(board)]
+        elif 1 < len(sheets.categories(table)) <= room:
+            details = [sheets.category_sheet(board)]
+        for each in (*details, overall):
+            print_table(
+                each.headings, [[entry.text for entry in row] for row in each.rows], f"\n{each.title}"
+            )
+        say("\n".join(overall.notes))
+    notes = evaluation.run.notes()
+    more = [f"and {len(notes) - _NOTES_SHOWN} more, in the report"] * (len(notes) > _NOTES_SHOWN)
+    say("\n".join(["", *(f"note: {note}" for note in notes[:_NOTES_SHOWN] + more), *evaluation.run.verdict]))
+    work = ", ".join(
+        f"{count} {state}" for state, count in _work(evaluation).items() if count or state == "computed"
+    )
+    say(f"Results: {work}, in {seconds:.1f} s. Tables and scores are in {evaluation.out}")

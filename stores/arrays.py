@@ -1,0 +1,33 @@
+"""Writing a small xarray Dataset as a Zarr store, in place of the one that an earlier run wrote."""
+
+import json
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from upath import UPath
+
+from saliflow.stores.files import read_if_present
+from saliflow.stores.shards import put_documents, read_attrs
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+LONGEST_CHUNK = 2**18
+
+
+def write_dataset(path: UPath, dataset: "xr.Dataset") -> None:
+    """The store does not open while it is being replaced. Someone else's store at `path` is refused."""
+    documents: dict[str, Any] = {}
+    encoding = {
+        name: {"chunks": tuple(max(1, min(side, LONGEST_CHUNK)) for side in variable.shape)}
+        for name, variable in dataset.variables.items()
+    }
+    with warnings.catch_warnings(action="ignore"):  # about parts that Zarr's specification has yet to settle
+        dataset.to_zarr(documents, consolidated=False, encoding=encoding, write_empty_chunks=True)
+    if read_attrs(path) is not None:
+        earlier = json.loads(read_if_present(path / "zarr.json") or "{}").get("consolidated_metadata") or {}
+        (path / "zarr.json").unlink(missing_ok=True)
+        for name in earlier.get("metadata", {}).keys() - dataset.variables.keys():
+            if name.isidentifier() and (path / name).exists():
+                path.fs.rm((path / name).path, recursive=True)
+    put_documents(path, documents)

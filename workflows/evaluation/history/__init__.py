@@ -1,0 +1,1 @@
+"""Runs over time: the pinned run, regressions, and pruning."""

@@ -1,0 +1,53 @@
+"""Removing the stores that newer results have replaced."""
+
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from upath import UPath
+
+from saliflow.stores.files import read_if_present
+from saliflow.stores.results import NOTES, variant_of
+from saliflow.stores.shards import RECORDS
+from saliflow.workflows.evaluation.history.pinning import pinned_run
+from saliflow.workflows.evaluation.results.record import all_runs, load_run
+
+
+class Superseded(NamedTuple):
+    path: UPath
+    size: int
+
+
+def superseded(out: UPath) -> list[Superseded]:
+    """What earlier runs used, less what the pinned run and each method's newest score on each video use.
+
+    Only what a run recorded can be named, so users' files and the work of a run in progress never are.
+    """
+    recorded: set[str] = set()
+    newest = {}
+    for run in all_runs(out):
+        for table, video, method, cell in run.cells():
+            recorded.update(cell.stores)
+            if not cell.error:
+                newest[table.key, video.name, method] = cell.stores
+    kept = {store for stores in newest.values() for store in stores}
+    for run in filter(None, (load_run(out), pinned_run(out))):
+        kept.update(store for *_, cell in run.cells() for store in cell.stores)
+    paths = [out / store for store in sorted(recorded - kept) if is_ours(PurePosixPath(store))]
+    return [Superseded(path, path.fs.du(path.path)) for path in paths if path.exists()]
+
+
+def remove(store: UPath) -> None:
+    """What marks a store as finished goes first, so that a part of one is never reused."""
+    if store.suffix == ".zarr":
+        note = store.parent / NOTES / f"{variant_of(store.name)}.current"
+        if read_if_present(note) == store.name.encode():
+            note.unlink()
+        if (store / RECORDS).exists():
+            store.fs.rm((store / RECORDS).path, recursive=True)
+        (store / "zarr.json").unlink(missing_ok=True)
+    if store.exists():
+        store.fs.rm(store.path, recursive=True)
+
+
+def is_ours(store: PurePosixPath) -> bool:
+    return store.suffix in (".zarr", ".npz") and not store.is_absolute() and ".." not in store.parts

@@ -1,0 +1,1 @@
+"""What an evaluation leaves behind: its record, arrays and tables."""

@@ -1,0 +1,164 @@
+"""The record of one run, `OUT/runs/<id>.json`. The history, the report and pruning all work from these."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from upath import UPath
+
+from saliflow.core.errors import StoreError, unknown_name
+from saliflow.pipeline.metrics.catalog import TIME
+from saliflow.pipeline.metrics.protocols import Protocol
+from saliflow.stores.files import entries
+from saliflow.stores.tables import write_text
+
+RUNS = "runs"
+ID_FORMAT = "%Y%m%dT%H%M%S.%f"
+
+
+class Recorded(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="strings", defer_build=True)
+
+
+class Cell(Recorded):
+    """One method on one video."""
+
+    error: str | None = None
+    scores: dict[str, float] = {}
+    counted: dict[str, int] = {}
+    summary: str | None = None
+    """Where its curves, per-frame scores and worst frames are, within the output folder."""
+    stores: list[str] = []
+    """Everything in the output folder that it was computed from."""
+    new_maps: bool = False
+    new_scores: bool = False
+    """Whether this run computed them, or found them."""
+
+
+class VideoRecord(Recorded):
+    name: str
+    category: str
+    labels: str = ""
+    """The labels' fingerprint."""
+    notes: list[str] = []
+    cells: dict[str, Cell] = {}
+
+
+class MethodRecord(Recorded):
+    name: str
+    method: str
+    parameters: dict[str, Any] = {}
+
+
+class Quote(Recorded):
+    """A published row. It is shown beside ours, and enters no array, test or history."""
+
+    name: str
+    source: str
+    videos: dict[str, dict[str, float]] = {}
+    overall: dict[str, float] = {}
+
+
+class Table(Recorded):
+    """One data set under one protocol."""
+
+    dataset: str
+    protocol: Protocol
+    methods: list[MethodRecord]
+    videos: list[VideoRecord]
+    quotes: list[Quote] = []
+    notes: list[str] = []
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.dataset, self.protocol.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset}, protocol {self.protocol.name}"
+
+    @property
+    def metrics(self) -> list[str]:
+        return [*self.protocol.metrics, TIME]
+
+    @property
+    def names(self) -> list[str]:
+        return [method.name for method in self.methods]
+
+
+class Run(Recorded):
+    id: str
+    title: str
+    tables: list[Table]
+    versions: dict[str, str]
+    frame_tests: bool = False
+    verdict: list[str] = []
+    """How it compares with the pinned run."""
+    regressions: list[str] = []
+
+    @property
+    def time(self) -> datetime:
+        return datetime.strptime(self.id, ID_FORMAT)
+
+    def cells(self) -> Iterator[tuple[Table, VideoRecord, str, Cell]]:
+        for table in self.tables:
+            for video in table.videos:
+                for method, cell in video.cells.items():
+                    yield table, video, method, cell
+
+    def failures(self) -> list[str]:
+        """A line for each video and cause, with the methods that it stopped."""
+        stopped: dict[tuple[str, str, str], dict[str, None]] = {}
+        for table, video, method, cell in self.cells():
+            if cell.error:
+                stopped.setdefault((table.dataset, video.name, cell.error), {})[method] = None
+        return [
+            f"{of}/{video} ({', '.join(names)}): {error}" for (of, video, error), names in stopped.items()
+        ]
+
+    def notes(self) -> list[str]:
+        lines = [f"{table.dataset}: {note}" for table in self.tables for note in table.notes]
+        for table in self.tables:
+            lines += [
+                f"{table.dataset}/{video.name}: {note}" for video in table.videos for note in video.notes
+            ]
+        return list(dict.fromkeys(lines))
+
+
+def new_id() -> str:
+    """The time in UTC, so that ids sort by age."""
+    return datetime.now(UTC).strftime(ID_FORMAT)[:-3]
+
+
+def save_run(out: UPath, run: Run) -> None:
+    write_text(out / RUNS / f"{run.id}.json", run.model_dump_json())
+
+
+def run_ids(out: UPath) -> list[str]:
+    names = entries(out / RUNS)
+    return sorted(
+        name.removesuffix(".json") for name in names if name.endswith(".json") and name[0].isdigit()
+    )
+
+
+def load_run(out: UPath, run_id: str | None = None) -> Run:
+    """The latest run, unless one is named."""
+    ids = run_ids(out)
+    if not ids:
+        raise StoreError(f"{out} holds no evaluation. Make one with `saliflow evaluate`.")
+    if run_id is not None and run_id not in ids:
+        raise StoreError(f"{out}: {unknown_name('run', run_id, ids)}")
+    return _read(out / RUNS / f"{run_id or ids[-1]}.json")
+
+
+def all_runs(out: UPath) -> Iterator[Run]:
+    """Oldest first."""
+    return (_read(out / RUNS / f"{run_id}.json") for run_id in run_ids(out))
+
+
+def _read(path: UPath) -> Run:
+    try:
+        return Run.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise StoreError(f"{path} is not the record of a run: {error.errors()[0]['msg']}") from None

@@ -1,0 +1,155 @@
+"""The job that scores one method's maps of one video under one protocol."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from upath import UPath
+
+from saliflow.cluster.tasks import Job, report, result_of, task
+from saliflow.core.errors import InputError
+from saliflow.core.keys import code_key, digest
+from saliflow.core.method import Row, Variable
+from saliflow.core.pixels import resize
+from saliflow.core.video import Floats, Ints
+from saliflow.pipeline.metrics.frames import row_variables, score_gaze, score_mask
+from saliflow.pipeline.metrics.protocols import Protocol
+from saliflow.pipeline.metrics.videos import summarise
+from saliflow.stores.datasets.maps import Maps, rows_at
+from saliflow.stores.datasets.model import Truth
+from saliflow.stores.datasets.numbering import spans
+from saliflow.stores.shards import Record, ShardStore, done_shards, read_rows
+from saliflow.workflows.compute import Stored
+from saliflow.workflows.evaluation import pictures
+from saliflow.workflows.evaluation.results.summary import Picture, Summary, load_summary, save_summary
+from saliflow.workflows.evaluation.truth import in_shards
+
+SHARD = 256
+
+
+@dataclass(frozen=True)
+class Scoring:
+    maps: Maps
+    truth: Truth
+    protocol: Protocol
+    elsewhere: Floats
+    """Other videos' gaze, as `gaze_sample` gives it."""
+
+    def key(self) -> str:
+        code = [code_key(module) for module in (__name__, type(self.truth).__module__)]
+        inputs = [self.maps.fingerprint, self.truth.fingerprint, self.elsewhere.tobytes().hex()]
+        return digest(inputs, self.protocol.model_dump(), code)
+
+    def only(self, frames: Sequence[int]) -> "Scoring":
+        return replace(self, maps=self.maps.only(frames), truth=self.truth.only(frames))
+
+    def counting(self, points: Floats) -> Floats:
+        """The (y, x) of those gaze points whose viewing counts."""
+        return points[(points[:, 2] == 1) | (self.protocol.viewing == "all"), :2]
+
+    def pairs(self, frames: Sequence[int]) -> Iterator[tuple[Ints, Ints]]:
+        """Each frame's map, on the labels' grid, and its labels."""
+        for saliency, labels in zip(self.maps.read(frames), self.truth.read(frames), strict=True):
+            yield (
+                resize(saliency, self.truth.size),
+                self.counting(labels) if self.protocol.truth == "gaze" else labels,
+            )
+
+    def rows(self, frames: Sequence[int]) -> Iterator[Row]:
+        negatives = (self.counting(self.elsewhere) * self.truth.size).astype(np.intp)
+        for index, (saliency, labels) in zip(frames, self.pairs(frames), strict=True):
+            report(done=1)
+            if self.protocol.truth == "gaze":
+                yield {**score_gaze(saliency, labels, negatives, self.protocol), "frame": index}
+            else:
+                yield {**score_mask(saliency, labels, self.protocol), "frame": index}
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: dict[str, float]
+    counted: dict[str, int]
+    store: UPath
+    summary: UPath
+    reused: bool
+
+
+def score(scoring: Scoring, footage: Stored, folder: UPath, salt: str, *, on_client: bool) -> Job[Scored]:
+    """Score by shard into a store in `folder`, then sum the video up. `footage` is its frame store."""
+    ends = (0, footage.frames - 1) if scoring.protocol.frames == "inner" else ()
+    frames = [index for index in scoring.truth.items if index not in ends]
+    if absent := [index for index in frames if index not in scoring.maps.items]:
+        raise InputError(
+            f"{scoring.maps.path} has no map for {len(absent)} scored frames, at {spans(absent)}."
+        )
+    if not frames:
+        raise nothing_counts(scoring.protocol)
+    key = digest(scoring.key(), footage.key, salt)
+    variables = row_variables(scoring.protocol) | {
+        "frame": Variable("int64", "the frame's position in the video")
+    }
+    store = ShardStore(folder / f"scores-{key[:12]}.zarr", variables, SHARD)
+    found = yield from result_of(task(_look_up, store.path, len(frames)))
+    if isinstance(found, Scored):
+        return found
+    shards = [(at, run) for at, run in enumerate(in_shards(frames, SHARD)) if at not in found]
+    yield [task(_score_shard, store, at, scoring.only(run), on_client=on_client) for at, run in shards]
+    return (
+        yield from result_of(task(_sum_up, store, scoring.only(frames), footage.path, on_client=on_client))
+    )
+
+
+def nothing_counts(protocol: Protocol) -> InputError:
+    return InputError(f"no frame counts under the protocol {protocol.name} ({protocol.describe()}).")
+
+
+def _look_up(store: UPath, frames: int) -> Scored | set[int]:
+    """The finished scores, or else the shards that are done."""
+    if summary := load_summary(store.with_suffix(".npz")):
+        return Scored(summary.scores, summary.counted, store, store.with_suffix(".npz"), reused=True)
+    done = done_shards(store)
+    report(expected=max(0, frames - len(done) * SHARD))
+    return done
+
+
+def _score_shard(store: ShardStore, shard: int, scoring: Scoring) -> None:
+    store.record(shard, Record(store.write(shard, scoring.rows(list(scoring.truth.items)))))
+
+
+def _sum_up(store: ShardStore, scoring: Scoring, footage: UPath) -> Scored:
+    protocol, candidates = scoring.protocol, np.array(list(scoring.truth.items))
+    shards = len(store.records(-(-len(candidates) // SHARD)))
+    attrs = {
+        "kind": "frame scores",
+        "protocol": protocol.model_dump(mode="json"),
+        "maps": str(scoring.maps.path),
+    }
+    store.finalise(len(candidates), scoring.truth.size, attrs)
+    columns = {name: read_rows(store.path, name) for name in row_variables(protocol)}
+    blocks = (
+        {name: np.array(list(islice(rows, SHARD))) for name, rows in columns.items()} for _ in range(shards)
+    )
+    ranking = pictures.ranking_metric(protocol)
+    video = summarise(blocks, protocol.changed(metrics=list(dict.fromkeys([*protocol.metrics, ranking]))))
+    frames = candidates[video.scored]
+    if not len(frames):
+        raise nothing_counts(protocol)
+
+    positions = pictures.worst_positions(video.per_frame[ranking], ranking)
+    chosen = frames[positions].tolist()
+    shown = zip(positions, rows_at(footage / "pixels", chosen), scoring.pairs(chosen), strict=True)
+    worst = [
+        Picture(
+            int(frames[at]), video.per_frame[ranking][at], pictures.draw(image, labels, saliency, protocol)
+        )
+        for at, image, (saliency, labels) in shown
+    ]
+    scores = {name: video.scores[name] for name in protocol.metrics}
+    counted = {name: video.counted[name] for name in protocol.metrics}
+    per_frame = {name: video.per_frame[name] for name in protocol.metrics}
+    path = store.path.with_suffix(".npz")
+    save_summary(
+        path, Summary(scores, counted, video.confusion.tolist(), video.curves, frames, per_frame, worst)
+    )
+    return Scored(scores, counted, store.path, path, reused=False)

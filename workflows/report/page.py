@@ -1,0 +1,92 @@
+"""Builds the page from an output folder alone: it needs neither the data set nor a cluster."""
+
+import base64
+import math
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from upath import UPath
+
+from saliflow.pipeline.metrics.catalog import METRICS
+from saliflow.stores.tables import write_text
+from saliflow.workflows.evaluation.history.pinning import pinned_id
+from saliflow.workflows.evaluation.pictures import ranking_metric
+from saliflow.workflows.evaluation.results import sheets
+from saliflow.workflows.evaluation.results.board import Board
+from saliflow.workflows.evaluation.results.record import Run, Table, load_run, run_ids
+from saliflow.workflows.evaluation.results.summary import load_summary
+from saliflow.workflows.report import plots
+
+WORST_SHOWN = 6
+TREND_RUNS = 90
+
+
+class Shot(NamedTuple):
+    video: str
+    frame: int
+    score: float
+    jpeg: bytes
+
+
+def write_report(out: UPath, page: UPath | None = None, run_id: str | None = None) -> UPath:
+    """Write the page about a run, by default the latest, and return its path."""
+    run, pinned = load_run(out, run_id), pinned_id(out)
+    ids = [each for each in run_ids(out) if each <= run.id]
+    runs = [load_run(out, each) for each in ids if each in ids[-TREND_RUNS:] or each == pinned]
+    templates = Environment(
+        loader=PackageLoader("saliflow.workflows.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    templates.tests["nan"] = math.isnan
+    sections = [section(out, table, run, runs, pinned) for table in run.tables]
+    page = page or out / "report.html"
+    write_text(
+        page, templates.get_template("report.html").render(run=run, sections=sections, metrics=METRICS)
+    )
+    return page
+
+
+def section(out: UPath, table: Table, run: Run, runs: list[Run], pinned: str | None) -> dict[str, Any]:
+    board = Board(out, table)
+    compared = table.protocol.metrics if len(table.methods) > 1 else ()
+    return {
+        "table": table,
+        "overall": sheets.overall_sheet(board),
+        "categories": {
+            name: sheets.group_sheet(board, name, videos) for name, videos in groups(table).items()
+        },
+        "videos": sheets.video_sheet(board),
+        "styles": plots.styles(table),
+        "plots": plots.curve_plots(board) + plots.speed_plots(board),
+        "trends": plots.trend_plots(table, runs, pinned),
+        "tests": {name: sheets.significance_sheet(board, name) for name in compared if len(table.videos) > 1},
+        "frame_tests": {name: sheets.frame_test_sheet(board, name) for name in compared if run.frame_tests},
+        "ranking": ranking_metric(table.protocol),
+        "worst": {name: worst_shots(out, board, name) for name in table.names},
+    }
+
+
+def groups(table: Table) -> dict[str, Any]:
+    """The categories, unless there is only one, whose table would repeat the overall one."""
+    categories = sheets.categories(table)
+    return categories if len(categories) > 1 else {}
+
+
+def worst_shots(out: UPath, board: Board, method: str) -> list[Shot]:
+    """Each video's worst frame comes before any video's second, so that one video does not fill the page."""
+    sign = METRICS[ranking_metric(board.table.protocol)].sign
+    candidates = [
+        (sorted(sign * each.score for each in summary.worst), video)
+        for video in board.table.videos
+        if (summary := board.summaries.get((video.name, method))) and summary.worst
+    ]
+    ranked = []
+    for _, video in sorted(candidates, key=lambda each: each[0])[:WORST_SHOWN]:
+        summary = load_summary(out / str(video.cells[method].summary), pictures=True)
+        pictures = sorted(summary.worst if summary else [], key=lambda each: sign * each.score)
+        ranked += [(rank, Shot(video.name, *picture)) for rank, picture in enumerate(pictures)]
+    return [shot for _, shot in sorted(ranked, key=lambda each: each[0])[:WORST_SHOWN]]
