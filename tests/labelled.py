@@ -42,3 +42,11 @@ def write_cdnet(folder, frames=8, scored="3 8"):
     write_images(folder / "groundtruth", masks, "gt{:06d}.png", first=1)
     (folder / "temporalROI.txt").write_text(scored)
     return masks
+
+
+def shifted(frames, by=0):
+    """A method that finds the square exactly, and then moves it `by` pixels: F is 1 - by/8."""
+    return np.roll(frames[..., 0] > 128, by, axis=2)
+
+
+shifted.version = "1"

@@ -8,11 +8,12 @@ from typing import Any
 from upath import UPath
 
 from saliflow.core.errors import SettingsError, unknown_name
-from saliflow.pipeline.registry import DEFAULT_METHOD, takes
+from saliflow.pipeline.registry import DEFAULT_METHOD
 from saliflow.stores.datasets.discovery import find_dataset
 from saliflow.stores.files import Location, locate
 from saliflow.workflows.evaluation.entrants import base_name, entry_name, entry_of
 from saliflow.workflows.evaluation.request import DatasetEntry, MethodEntry, Request
+from saliflow.workflows.variants import share_parameters
 
 
 def paper_file(name: str) -> UPath:
@@ -121,16 +122,3 @@ def with_parameters(entries: Sequence[MethodEntry], parameters: Mapping[str, Any
     return [
         each if each.maps else each.model_copy(update={"set": each.set | next(shares)}) for each in entries
     ]
-
-
-def share_parameters(named: list[tuple[str, Any]], parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A parameter goes to every method that has it; written `method.parameter`, to that method alone."""
-    given: list[dict[str, Any]] = [{} for _ in named]
-    for written, value in parameters.items():
-        owner, _, key = written.rpartition(".")
-        key = key.replace("-", "_")
-        if not (owners := [at for at, pair in enumerate(named) if not owner or owner in pair]):
-            raise SettingsError(f"the parameter {written} is for a method that was not asked for")
-        for at in [at for at in owners if takes(named[at][1], key)] or owners:
-            given[at][key] = value
-    return given

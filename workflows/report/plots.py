@@ -34,8 +34,8 @@ def styles(table: Table) -> dict[str, dict[str, Any]]:
     }
 
 
-def new_axes(x: str, y: str, width: float = 4.4) -> Axes:
-    axes = Figure(figsize=(width, 3.4)).add_axes((0.7 / width, 0.15, 1 - 0.85 / width, 0.82))
+def new_axes(x: str, y: str, width: float = 3.5) -> Axes:
+    axes = Figure(figsize=(width, 3.1)).add_axes((0.7 / width, 0.16, 1 - 0.85 / width, 0.81))
     axes.set(xlabel=x, ylabel=y)
     axes.grid(color="#e6e6e6")
     axes.spines[["top", "right"]].set_visible(False)
@@ -57,8 +57,10 @@ def curve_plots(board: Board) -> list[Plot]:
     for name, style in styles(table).items():
         if curves := board.curves(name, table.videos):
             line: dict[str, Any] = style | {"marker": None}
-            found = curves["recall"] > 0
-            pr.plot(curves["recall"][found], curves["precision"][found], **line)
+            # A binary method has one point, and a line from it to threshold 0 would be made up.
+            is_binary = np.ptp(curves["recall"][1:]) == 0
+            drawn = [1] if is_binary else np.flatnonzero(curves["recall"])
+            pr.plot(curves["recall"][drawn], curves["precision"][drawn], **(style if is_binary else line))
             roc.plot([*curves["fpr"], 0], [*curves["recall"], 0], **line)
             f.plot(curves["f"], **line)
     for axes, right in ((pr, 1), (roc, 1), (f, 255)):
@@ -66,7 +68,7 @@ def curve_plots(board: Board) -> list[Plot]:
     if table.protocol.truth == "gaze":
         return [finish(roc, "ROC: gaze points against all other pixels.")]
     return [
-        finish(pr, "Precision against recall, over 256 thresholds. A binary method has one true point."),
+        finish(pr, "Precision against recall, over 256 thresholds. A binary method is one point."),
         finish(roc, "ROC."),
         finish(f, "F at each threshold."),
     ]

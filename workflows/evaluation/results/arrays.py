@@ -1,6 +1,5 @@
 """Scores as xarray datasets: by video, by frame, and by run."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -51,11 +50,16 @@ class Axes:
         keys = {"protocol": table.protocol.name, "method": method, "video": (table.dataset, video.name)}
         return tuple(positions[keys[dim]] for dim, positions in self.positions.items())
 
+    def method_names(self) -> dict[str, Any]:
+        """Twice, since `sel(method=...)` is xarray's own keyword and selects nothing."""
+        names = texts(self.positions["method"])
+        return {"method": names, "variant": ("method", names)}
+
     def coordinates(self) -> dict[str, Any]:
         uses = Counter(name for _, name in self.categories)
         protocols = ("video", texts(next(iter(each)) for each in self.protocols_of.values()))
         return {
-            "method": texts(method.name for method in self.methods),
+            **self.method_names(),
             "video": texts(name if uses[name] == 1 else f"{of}/{name}" for of, name in self.categories),
             "dataset": ("video", texts(of for of, _ in self.categories)),
             "category": ("video", texts(self.categories.values())),
@@ -64,12 +68,15 @@ class Axes:
 
     def parameters(self) -> dict[str, Any]:
         """A coordinate of `method` for each parameter in which variants of one method differ."""
-        seen = defaultdict(set)
-        for method in self.methods:
-            for name, value in method.parameters.items():
-                seen[method.method, name].add(json.dumps(value))
+        first = {method.method: method.parameters for method in self.methods}
+        differing = {
+            name
+            for method in self.methods
+            for name in method.parameters | first[method.method]
+            if method.parameters.get(name) != first[method.method].get(name)
+        }
         coordinates = {"base_method": ("method", texts(method.method for method in self.methods))}
-        for name in {name: None for (_, name), values in seen.items() if len(values) > 1}:
+        for name in sorted(differing):
             values = [method.parameters.get(name) for method in self.methods]
             numeric = all(value is None or type(value) in (int, float) for value in values)
             coordinates[f"param_{name}"] = (
@@ -149,7 +156,7 @@ def frame_scores(run: Run, boards: Sequence[Board]) -> xr.Dataset:
             for name, each in zip(metrics, np.concatenate(blocks, 2), strict=True)
         },
         {name: ("sample", each) for name, each in zip(names, repeated.T, strict=True)}
-        | {"frame": ("sample", np.concatenate(frames)), "method": texts(axes.positions["method"])},
+        | {"frame": ("sample", np.concatenate(frames)), **axes.method_names()},
         attributes(run, "frame scores"),
     )
 

@@ -1,0 +1,117 @@
+import pytest
+from labelled import write_cdnet, write_plain
+from upath import UPath
+
+import saliflow
+from saliflow.core.errors import SettingsError
+from saliflow.stores.tables import write_csv
+from saliflow.workflows.evaluation.files import make_request, paper_file, read_request
+from saliflow.workflows.evaluation.plan import plan
+from saliflow.workflows.evaluation.results.markup import latex_text, markdown_text
+
+SWEEP = """
+out = "results"
+
+[[datasets]]
+path = "mine"
+metrics = "f_measure"
+
+[[datasets.quoted]]
+name = "Theirs"
+source = "a paper"
+videos = ["a", "b", "c"]
+scores.f_measure = [0.25, 0.75, 0.0]
+
+[[methods]]
+method = "labelled:shifted"
+grid.by = [0, 2, 4]
+
+[[methods]]
+method = "labelled:shifted"
+name = "again"
+set.by = 4
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    write_plain(tmp_path / "mine", ["a", "b"], frames=4)
+    (tmp_path / "sweep.toml").write_text("\ufeff" + SWEEP, encoding="utf-8")
+    return tmp_path / "sweep.toml"
+
+
+def test_a_grid_is_a_dimension_and_shares_ingestion(file):
+    scores = saliflow.evaluate(file, workers=1)
+    assert scores.method.values.tolist() == ["shifted+by=0", "shifted+by=2", "shifted+by=4", "again"]
+    assert scores.f_measure.mean("video").groupby("param_by").mean().values.tolist() == [1, 0.75, 0.5]
+    out = file.parent / "results"
+    assert [len(list(out.glob(f"{folder}/a/*.zarr"))) for folder in ("frames", "maps")] == [1, 3]
+    assert "| Theirs (quoted) | 0.500 |" in (out / "tables.md").read_text()
+    assert "Quoted, not measured here: a paper." in (out / "tables.tex").read_text()
+    assert "Theirs" not in (out / "metrics.csv").read_text()
+
+
+def test_arguments_take_the_files_place(file):
+    other = write_plain(file.parent / "other", ["x", "y"], frames=2)
+    request = make_request([file, other], "elsewhere", ["again", "center"], {"center.sigma": 0.1})
+    (trial,) = plan(request, ["y"])
+    assert (trial.name, [video.name for video in trial.videos]) == ("other", ["y"])
+    assert [(each.name, each.source.name) for each in trial.entrants] == [
+        ("again", "shifted+by=4"),
+        ("center", "center+sigma=0.1"),
+    ]
+
+
+def test_a_data_set_may_have_its_own_methods_and_parameters(file):
+    file.write_text(
+        'methods = ["center", "mog2"]\n[[datasets]]\npath = "mine"\nmethods = "center"\n'
+        "set.center.sigma = 0.5\nrules.threshold = 99"
+    )
+    (trial,) = plan(make_request([file], "out", None, {}))
+    assert [(each.name, each.source.method.sigma) for each in trial.entrants] == [("center", 0.5)]
+    assert trial.protocols[0].name == "masks(threshold=99)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("grid.by", "grids.by", "methods entry 1: unknown parameter 'grids'. Did you mean 'grid'"),
+        ("[0, 2, 4]", "[]", "at least 1 item"),
+        ("[0, 2, 4]", "[2, 2]", "2 methods are named 'shifted\\+by=2'"),
+        ("[0, 2, 4]", str([*range(2000)]), "2,001 variants; the limit is 1,000"),
+        ("0.75, 0.0", "0.75", "quotes 2 values of f_measure for 3 videos"),
+        ('out = "results"', "", "name the output folder"),
+        ('out = "results"', 'out = "o"\ntolerance.fmeasure = 1', "Did you mean 'f_measure'"),
+        ('"mine"', "mine", "sweep.toml: Invalid value .at line 5"),
+    ],
+    ids=range(8),
+)
+def test_mistakes_in_a_file_are_named(file, old, new, message):
+    file.write_text(SWEEP.replace(old, new))
+    with pytest.raises(SettingsError, match=message):
+        plan(make_request([file], None, None, {}))
+
+
+def test_the_sdmd_papers_file_runs_on_a_partial_copy(tmp_path):
+    for name in ("baseline/highway", "cameraJitter/traffic", "PTZ/other"):
+        write_cdnet(tmp_path / "cdnet" / name)
+    scores = saliflow.evaluate(tmp_path / "cdnet", tmp_path / "out", paper="sdmd", workers=1)
+    assert dict(scores.cc.sizes) == {"protocol": 2, "method": 2, "video": 2}
+    tables = (tmp_path / "out/tables.md").read_text()
+    assert "| traffic | s-DMD (quoted) | 0.230 | 0.859 | 0.054 | 0.581 | 0.294 |" in tables
+    assert "significance over frames, NSS" in tables
+
+
+def test_the_quoted_rows_average_to_what_the_paper_prints():
+    quote = read_request(paper_file("sdmd")).datasets[0].quoted[0]
+    printed = {"mae": 0.178, "auc_borji": 0.604, "s_measure": 0.375, "nss": 1.103, "cc": 0.251}
+    assert {name: sum(each) / 12 for name, each in quote.scores.items()} == pytest.approx(printed, abs=6e-4)
+
+
+def test_names_stay_text(tmp_path):
+    write_csv(
+        UPath(tmp_path / "t.csv"), ["name", "value"], [["=1+1", -1.5], [" @x", float("nan")], ["a,b", 0]]
+    )
+    assert (tmp_path / "t.csv").read_text().splitlines() == ["name,value", "'=1+1,-1.5", "' @x,", '"a,b",0']
+    assert markdown_text("a|b\n<i>_c") == r"a\|b \<i\>\_c"
+    assert latex_text(r"\input{a_b} 5%") == r"\textbackslash{}input\{a\_b\} 5\%"
