@@ -148,3 +148,22 @@ def fit_affine(points: Floats, shifts: Floats, pose: Floats) -> None:
             pose[row, 0] = (yy * with_x - xy * with_y) / (xx * yy - xy * xy)
             pose[row, 1] = (xx * with_y - xy * with_x) / (xx * yy - xy * xy)
             pose[row, 2] = (target - pose[row, 0] * x - pose[row, 1] * y) / total
+
+
+@njit(nogil=True, cache=True)
+def count_unchanged(key: Bytes, image: Bytes, corners: Floats) -> tuple[int, int]:
+    """How many patches differ by less than a small shift would make them, and how many have any texture."""
+    unchanged = textured = 0
+    for n in range(len(corners)):
+        left, top = int(corners[n, 0]), int(corners[n, 1])
+        change = texture = 0
+        for y in range(top, top + PATCH, 2):
+            line, below, seen = key[y, left:], key[y + 1, left:], image[y, left:]
+            for x in range(PATCH):
+                value = np.int32(line[x])
+                change += abs(value - np.int32(seen[x]))
+                texture += abs(value - np.int32(below[x])) + abs(value - np.int32(line[x + 1]))
+        if texture > PATCH * PATCH:
+            textured += 1
+            unchanged += 6 * change < texture
+    return unchanged, textured

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.camera.kernels import PATCH, consensus, fit_affine, match_patches, pick_patches
+from saliflow.pipeline.camera.kernels import PATCH, consensus, count_unchanged, fit_affine, match_patches, pick_patches
 
 AT_REST = np.eye(3)
 AT_REST.flags.writeable = False
@@ -29,6 +29,10 @@ def travel(pose: Floats, size: Size) -> float:
     (a, b, c), (d, e, f) = pose[:2].tolist()
     corners = [(x, y) for x in (0, size.width) for y in (0, size.height)]
     return sum(abs(complex(a * x + b * y + c - x, d * x + e * y + f - y)) for x, y in corners) / 4
+
+
+def invert(pose: Floats) -> Floats:
+    return pose if pose is AT_REST else cv2.invert(pose)[1]
 
 
 class Picture:
@@ -66,19 +70,25 @@ class Match(NamedTuple):
     """The share of the textured patches that are found where the pose puts them."""
 
 
-def register(key: Picture, picture: Picture, guess: Floats, *, near: bool = False, shy: bool = True) -> Match:
-    """The pose of `picture` against `key`, which is `AT_REST` itself unless movement explains more.
-
-    `near` says that `guess` is right to about a pixel, which saves the coarse levels.
-    """
+def register(key: Picture, picture: Picture, guess: Floats) -> Match:
+    """The pose of `picture` against `key`, which is `AT_REST` itself unless movement explains more."""
+    resting, textured = count_unchanged(key.luma, picture.luma, key.corners)
+    if 2 * resting > textured:
+        return Match(AT_REST, resting / textured)
     resting, textured = _count_in_place(key, picture, AT_REST)
-    if resting < (0.5 if shy else 0.9) * textured:
-        pose = _estimate(key, picture, guess, coarsest=0 if near else len(key.pyramid) - 1)
+    if resting < 0.5 * textured:
+        pose = _estimate(key, picture, guess, coarsest=len(key.pyramid) - 1)
         moving = 0 if pose is None else _count_in_place(key, picture, pose)[0]
         # A large object can have more patches than the scenery, so rest wins with a minority.
-        if moving >= max(_QUORUM, (1.5 if shy else 1.05) * resting):
+        if moving >= max(_QUORUM, 1.5 * resting):
             return Match(pose, moving / textured)
     return Match(AT_REST if resting >= 3 else None, resting / max(textured, 1))
+
+
+def refine(key: Picture, picture: Picture, guess: Floats) -> Floats:
+    """A better pose than `guess`, which is right to about a pixel; or `guess`, if none is found."""
+    pose = _estimate(key, picture, guess, coarsest=0)
+    return guess if pose is None else pose
 
 
 def _shifts(key: Picture, pose: Floats) -> Floats:

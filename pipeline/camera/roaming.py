@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import islice
 
-import numpy as np
-
 from saliflow.core.video import Size
-from saliflow.pipeline.camera.registration import travel
+from saliflow.pipeline.camera.registration import invert, travel
 from saliflow.pipeline.camera.tracking import View
 
 _WINDOW_SECONDS = 1.0
@@ -84,4 +82,4 @@ def flag_roaming(views: Iterable[View], *, ahead: int, fps: float) -> Iterator[t
 def _distance(one: View, other: View, size: Size) -> float:
     if one.pose is other.pose:
         return 0.0
-    return travel(other.pose @ np.linalg.inv(one.pose), size) / max(size)
+    return travel(other.pose @ invert(one.pose), size) / max(size)

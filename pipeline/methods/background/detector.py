@@ -1,106 +1,138 @@
-"""One shot's state, advanced a frame at a time."""
+"""Finding the objects in one frame after another, and keeping the scenery up to date."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes, Floats, Ints
-from saliflow.pipeline.camera.registration import AT_REST
+from saliflow.core.video import Bytes, Floats
+from saliflow.pipeline.camera.registration import invert
 from saliflow.pipeline.camera.tracking import View
+from saliflow.pipeline.methods.background.anchor import Anchor, beyond, carry, steady
+from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, holes, solidify
+from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tracks import Tracks
-from saliflow.pipeline.methods.background import regions
-from saliflow.pipeline.methods.background.anchor import Anchor, carry, steady
-from saliflow.pipeline.methods.background.pixel_kernels import LEVEL, note_changes
-from saliflow.pipeline.methods.background.scenery import Scenery, flat
 from saliflow.pipeline.methods.background.tune import P
 
+_UPKEEP_SECONDS = 0.19
+_MEMORY_SECONDS = 4.0
 
-@dataclass
+
+@dataclass(frozen=True, slots=True)
 class Finding:
-    time: float
+    """One frame's regions. Later frames may still confirm more of them."""
+
     evidence: Bytes
-    regions: regions.Regions
-    parents: Ints
-    confirmed: Bytes
+    regions: Regions
+    records: Floats
     pose: Floats
 
     def saliency(self) -> Bytes:
-        if not self.confirmed.any():
+        """Twice the evidence on and beside objects, and 0 everywhere else."""
+        if not np.count_nonzero(self.records["confirmed"]):
             return np.zeros_like(self.evidence)
-        near = regions.grow(self.regions.select(self.confirmed))
-        return carry(cv2.add(self.evidence, self.evidence) & near, self.pose)
+        objects = self.regions.select(self.records["confirmed"])
+        saliency = cv2.add(self.evidence, self.evidence) & grow(objects)
+        if P['hole']:
+            saliency = cv2.max(saliency, cv2.convertScaleAbs(self.evidence & holes(objects), alpha=2 * P['hole']))
+        return carry(saliency, self.pose)
 
 
 class Detector:
-    def __init__(self, scenery: Scenery, first: View, known: float, linger: float) -> None:
-        self.scenery = scenery
+    def __init__(self, scenery: Scenery, first: View, *, surveyed: float, linger: float) -> None:
+        """`scenery` was worked out from `surveyed` seconds of video."""
+        self.scenery, self.linger = scenery, linger
         self.anchor = Anchor(first)
-        self.linger = linger
+        self.tracks = Tracks(steady(first.frame.pixels, self.anchor.pose), first.frame.time)
         self.hidden = np.zeros(scenery.size, np.uint8)
-        self.settled = first.frame.pixels[0].copy()
-        self.still = np.zeros(scenery.size, np.float32)
-        self.tracks = Tracks(scenery.size)
-        self.time = self.learned = self.swept = first.frame.time
-        self.born = first.frame.time - known
+        self.start = self._kept = first.frame.time
+        self._surveyed, self._leaps, self._upkeeps = surveyed, 0.0, 0
 
     def advance(self, view: View) -> Finding:
-        scenery, now = self.scenery, view.frame.time
-        step, self.time = now - self.time, now
-        self.anchor.locate(view, scenery)
-        if self.anchor.adrift(scenery):
+        scenery, tracks, now = self.scenery, self.tracks, view.frame.time
+        self.anchor.locate(view, scenery.plate)
+        if self.anchor.adrift():
             self._move_to(view.frame.pixels)
-        frame = steady(np.require(view.frame.pixels, requirements="CW"), self.anchor.pose, scenery.plate)
-        scenery.compare(frame, self.hidden)
-        note_changes(frame[0].ravel(), flat(scenery.cues), flat(scenery.spread), step, self.settled.ravel(), self.still.ravel())
-        self.raw = scenery.evidence()
-        if self._upset(self.raw):
-            scenery.relight(frame, regions.grow(self.hidden, 2))
-            self.raw = scenery.evidence()
-        evidence = regions.solidify(self.raw, scenery.contrast)
-        mask = regions.above_level(evidence)
-        tracks = self.tracks
-        tracks.advance(regions.Regions(mask), self.raw, self.still, scenery.spread[0], step)
-        unproven = ~tracks.moved & (tracks.area > 0.004 * scenery.size.area) & (tracks.idle <= step)
-        if unproven.any():
-            tracks.vouch(unproven & regions.Outlines(tracks.regions, mask, frame, scenery.residual).solid())
-        self.hidden = regions.grow(tracks.regions.select(tracks.confirmed), P['hide'])
+        frame = steady(view.frame.pixels, self.anchor.pose)
+        unseen = beyond(invert(self.anchor.pose), scenery.size)
+        upkeep = now - self._kept >= P['tick'] - .01
 
-        if now - self.swept >= 0.2:
-            self.swept = now
-            self._sweep(frame, mask)
-        if (elapsed := now - self.learned) >= 0.1:
-            self.learned = now
-            age = now - self.born
-            guarded = regions.grow(tracks.regions.select(tracks.travelled & tracks.confirmed), P['hide'])
-            guarded |= self.hidden & cv2.compare(self.still, P['calm'], cv2.CMP_GT)
-            scenery.learn(self.hidden, guarded, min(0.5, elapsed / min(age, P['follow'])), min(0.5, elapsed / min(age, P['widen'])))
-        return Finding(now, evidence, tracks.regions, tracks.parents, tracks.confirmed.copy(), self.anchor.pose)
+        scenery.compare(frame, self.hidden, unseen, measure_light=upkeep or now == self.start)
+        weighed = scenery.weigh()
+        if (view.jolt and now > self.start) or self._upset(weighed[0]):
+            scenery.relight(frame, grow(self.hidden, 2) | unseen)
+            scenery.compare(frame, self.hidden, unseen, measure_light=False)
+            weighed = scenery.weigh()
+        evidence = solidify(weighed[0], weighed[1])
+        tracks.advance(Regions(above_level(evidence)), frame, now, weighed, scenery)
+        if tracks.regions.count > 1:
+            self._inspect(frame, now, upkeep)
+        self.hidden = grow(tracks.regions.select(tracks.records["confirmed"]))
+        if upkeep:
+            self._learn(unseen, now)
+        return Finding(evidence, tracks.regions, tracks.records, self.anchor.pose)
 
     def _upset(self, evidence: Bytes) -> bool:
         """Whether the plate has stopped fitting all over the frame, which no object brings about."""
-        odd = regions.above_level(evidence) & ~self.hidden
-        if cv2.countNonZero(odd) < 0.08 * odd.size:
+        odd = above_level(evidence)
+        if cv2.countNonZero(odd) < 0.2 * odd.size:
             return False
-        return np.mean(cv2.resize(odd, (8, 6), interpolation=cv2.INTER_AREA) > 0.05 * 255) > 0.55
+        if cv2.countNonZero(self.hidden) > 0.85 * odd.size:
+            self.hidden = np.zeros_like(odd)
+        return np.mean(cv2.resize(odd & ~self.hidden, (8, 6), interpolation=cv2.INTER_AREA) > 0.05 * 255) > 0.55
 
-    def _sweep(self, frame: Bytes, mask: Bytes) -> None:
-        tracks = self.tracks
-        if tracks.regions.count == 1:
+    def _inspect(self, frame: Bytes, now: float, upkeep: bool) -> None:
+        """Look at the outlines of regions when one is new, and at each upkeep."""
+        tracks, records, area = self.tracks, self.tracks.records, self.scenery.size.area
+        sudden = records["fresh"] & ~records["moved"] & (records["area"] > 0.004 * area)
+        self._leaps *= 0.98
+        if not upkeep and not np.count_nonzero(sudden | records["novel"]):
             return
-        stale = tracks.regions.select(tracks.idle > np.where(tracks.moved, self.linger, 0.5))
-        resting = cv2.medianBlur(mask & cv2.compare(self.still, P['rest'], cv2.CMP_GT), 3)
-        parts = regions.Regions(resting)
-        outlines = regions.Outlines(parts, mask, frame, self.scenery.residual)
-        stale |= parts.select(outlines.ghostly() | outlines.faded())
-        if stale.any():
-            self.scenery.absorb(regions.grow(stale, 2) & ~(mask & ~regions.grow(stale)))
+        outlines = Outlines(tracks.regions, tracks.regions.mask, frame, self.scenery.residual)
+        solid = outlines.solid()
+        # In time-lapse video objects appear out of nowhere again and again, and are never seen to move.
+        if self._leaps > 1 or now == self.start:
+            tracks.vouch(sudden & solid)
+        self._leaps += (sudden & solid).any()
+        tracks.dismiss(outlines.sheer())
+        if upkeep:
+            lasting = records["moved"] & (solid | (records["area"] > 0.002 * area))
+            self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self.linger, 0.5)) | self._ghosts(frame, now))
+
+    def _ghosts(self, frame: Bytes, now: float) -> Bytes:
+        """Resting parts of regions that are not objects. One may still touch the object that has left it."""
+        mask = self.tracks.regions.mask
+        parts = Regions(cv2.medianBlur(mask & self._resting(now - P['rest']), 3))
+        if parts.count == 1:
+            return parts.mask
+        outlines = Outlines(parts, mask, frame, self.scenery.residual)
+        return parts.select(outlines.ghostly() | outlines.sheer())
+
+    def _absorb(self, stale: Bytes) -> None:
+        if cv2.countNonZero(stale):
+            self.scenery.absorb(grow(stale, 2) & ~self.tracks.regions.mask | grow(stale))
+
+    def _resting(self, since: float) -> Bytes:
+        return cv2.compare(self.tracks.changed, since, cv2.CMP_LT)
+
+    def _learn(self, unseen: Bytes, now: float) -> None:
+        # What keeps changing without getting anywhere, as a bush in a gust does, widens the spread.
+        records = self.tracks.records
+        guarded = self.hidden
+        if np.count_nonzero(staying := records["confirmed"] & ~records["travelled"]):
+            guarded = guarded & ~grow(self.tracks.regions.select(staying) & ~self._resting(now - P['calm']))
+        rate = (now - self._kept) / min(self._surveyed + now - self.start, P['follow'])
+        self.scenery.learn(self.hidden, guarded | unseen, min(rate, P.get('maxrate', .25)))
+        self._kept, self._upkeeps = now, self._upkeeps + 1
+        if self._upkeeps % 4 == 0:
+            self.scenery.gauge()
 
     def _move_to(self, frame: Bytes) -> None:
+        """Carry the scenery to where the camera now points. What comes into view is taken from `frame`."""
         scenery, pose = self.scenery, self.anchor.pose
-        covered = cv2.warpAffine(np.pad(np.full((scenery.size.height - 6, scenery.size.width - 6), 255, np.uint8), 3), pose[:2], scenery.size[::-1]) == 255
+        new = beyond(pose, scenery.size) > 0
         for known, seen in zip(scenery.plate, frame, strict=True):
-            known[:] = np.where(covered, carry(known, pose, cv2.INTER_CUBIC), seen)
-        for plane in (*scenery.spread, self.hidden, self.settled, self.still):
+            known[:] = np.where(new, seen, carry(known, pose, cv2.INTER_CUBIC))
+        for plane in (*scenery.spread, self.hidden):
             plane[:] = carry(plane, pose)
         self.anchor.drop()

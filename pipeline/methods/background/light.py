@@ -1,45 +1,41 @@
-"""The light on the scene, against that on the plate: a smooth gain on luma and one tint."""
+"""The light on the scene, against that on the plate: a smooth gain and one tint."""
 
 import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.methods.background.pixel_kernels import sum_cells
-from saliflow.pipeline.methods.background.tune import P
+from saliflow.pipeline.methods.background.kernels.light import SUMS, fit_cells, sum_cells
 
 _CELLS = 20
 
 
-def _median(values: Floats) -> float:
-    """One of the middle values, in a tenth of the time that `np.median` takes on a short array."""
-    return float(np.sort(values)[len(values) // 2])
+def _median(values: Floats) -> Floats:
+    """A middle value along the last axis, in a fraction of the time that `np.median` takes on short arrays."""
+    return np.sort(values)[..., values.shape[-1] // 2]
 
 
 class Light:
     def __init__(self, size: Size) -> None:
         self.size = size
         grid = Size(max(1, size.height // 4), max(1, size.width // 4)).within(_CELLS)
-        self._sums = np.empty((8, *grid), np.float32)
+        self._sums = np.empty((SUMS, *grid), np.float32)
+        self._fits = np.empty((5, *grid), np.float32)
         self._cells = np.ones(grid, np.float32)
         self.gain = np.ones(size, np.float32)
         self.tint = np.zeros(2, np.float32)
 
     def fit(self, frame: Bytes, plate: Floats, hidden: Bytes) -> None:
         """Follow the cells that are in view and that a gain explains. The others move with them."""
-        sum_cells(frame, plate, hidden, 0, self._sums)
-        count, seen, known, seen_power, product, known_power, red, blue = self._sums
-        count = np.maximum(count, 1)
-        gains = (seen + 1) / (known + 1)
-        misfit = (seen_power - 2 * gains * product + gains * gains * known_power) / count
-        usable = count > 0.25 * self.size.area / count.size / 2
-        if not usable.any():
+        sum_cells(frame, plate, hidden, self._sums)
+        fit_cells(self._sums.reshape(SUMS, -1), self._cells.ravel(), self._fits.reshape(5, -1))
+        step, misfit, _, _, likeness = self._fits
+        in_view = self._sums[0] > self.size.area / self._cells.size / 8
+        if not in_view.any():
             return
-        usable &= misfit <= 4 * _median(misfit[usable]) + 16
-        overall = _median((gains / self._cells)[usable])
-        cells = np.where(usable, gains, cv2.blur(self._cells, (3, 3)) * np.float32(overall))
-        # The median drops what is smaller than a few cells, which is an object rather than light.
-        self._cells = cv2.medianBlur(cells, 5)
-        if not P['gainmed']:
-            self._cells[:] = _median(gains[usable])
+        overall, usual_misfit, *self.tint[:] = _median(self._fits[:4, in_view])
+        certain = in_view & (likeness > 0.9)
+        usable = certain | (in_view & (misfit <= 4 * usual_misfit + 0.003))
+        gains = np.where(usable, step * self._cells, overall * cv2.blur(self._cells, (3, 3)))
+        # On plain ground only size tells light from an object, and the median drops what is a few cells wide.
+        self._cells = np.where(certain, gains, cv2.medianBlur(gains, 5))
         cv2.resize(self._cells, self.size[::-1], self.gain)
-        self.tint[:] = _median((red / count)[usable]), _median((blue / count)[usable])

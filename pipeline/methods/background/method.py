@@ -21,11 +21,13 @@ class Background(Method):
 
     name: ClassVar[str] = "background"
 
+    sensitivity: float = Field(1.0, ge=0.1, le=10)
+    """Scales the evidence: 2 finds objects of half the contrast, and more false ones."""
     longest_side: int = Field(512, ge=32, le=4096)
     """Frames are halved until they fit. Larger finds smaller objects, in time that grows with the area."""
     opening: float = Field(14.0, ge=0, le=600)
     """Seconds at the start of each shot from which the empty scene is worked out, unless causal."""
-    linger: float = Field(60.0, gt=0, le=86400)
+    linger: float = Field(90.0, gt=0, le=86400)
     """Seconds that an object may keep perfectly still before it becomes scenery."""
 
     def spec(self, info: VideoInfo) -> FrameSpec:
@@ -37,7 +39,7 @@ class Background(Method):
 
     def context(self, info: VideoInfo) -> Context:
         warm_up = round((self.linger + 5) * info.fps)
-        return Context(max(round(_SHARD_SECONDS * info.fps), 8 * warm_up, 1), warm_up, self._delay(info))
+        return Context(max(round(_SHARD_SECONDS * info.fps), 6 * warm_up, 1), warm_up, self._delay(info))
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
         from saliflow.pipeline.camera.tracking import track_camera
@@ -46,10 +48,14 @@ class Background(Method):
 
     def subtract(self, views: Iterator["View"], info: VideoInfo) -> Iterator[Bytes]:
         """The map of each frame whose camera has been tracked."""
-        from saliflow.pipeline.methods.background.shots import subtract_background
+        from saliflow.pipeline.methods.background import shots
 
+        if self.causal:
+            return shots.maps_at_once(views, linger=self.linger, sensitivity=self.sensitivity)
         opening = min(round(self.opening * info.fps), _BUFFER_BYTES // (3 * self.spec(info).size.area))
-        return subtract_background(views, opening=0 if self.causal else opening, delay=self._delay(info), linger=self.linger)
+        return shots.maps_looking_ahead(
+            views, opening=max(opening, 8), delay=self._delay(info), linger=self.linger, sensitivity=self.sensitivity
+        )
 
     def _delay(self, info: VideoInfo) -> int:
         return 0 if self.causal else min(max(round(_DELAY_SECONDS * info.fps), 3), 32)

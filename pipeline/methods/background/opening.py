@@ -5,46 +5,82 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes
-from saliflow.pipeline.methods.background import regions
+from saliflow.core.video import Bytes, Size
+from saliflow.pipeline.camera.registration import AT_REST, invert
+from saliflow.pipeline.camera.tracking import View
+from saliflow.pipeline.methods.background.anchor import beyond, pose_between, steady
+from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, solidify
 from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tune import P
 
-
-def ranked(images: Sequence[Bytes], share: float) -> Bytes:
-    """The per-pixel quantile, by a sorting network, which is many times faster than `np.quantile`."""
-    stack = list(images)
-    rank = int(share * len(stack))
-    for done in range(rank + 1):
-        for n in range(done + 1, len(stack)):
-            stack[done], stack[n] = np.minimum(stack[done], stack[n]), np.maximum(stack[done], stack[n])
-    return stack[rank]
+_SAMPLES = 17
+_MOMENT_SECONDS = 0.12
 
 
-def survey(pairs: Sequence[tuple[Bytes, Bytes]]) -> Scenery:
-    """The scenery from pairs of frames a moment apart, spread over some seconds."""
-    samples = [first for first, _ in pairs]
-    scenery = Scenery(ranked(samples, 0.5))
-    nowhere = np.zeros(scenery.size, np.uint8)
+def survey(views: Sequence[View], sensitivity: float) -> Scenery:
+    """The scenery as the first of `views` shows it, from frames spread over all of them."""
+    moment = sum(view.frame.time - views[0].frame.time < _MOMENT_SECONDS + 1e-6 for view in views[1:])
+    lag = min(max(moment, 1), len(views) - 1)
+    picks = np.unique(np.linspace(0, len(views) - 1 - lag, P['ns']).astype(int))
+    samples = [_held(views[0], views[n]) for n in picks]
+    changes = [_change(sample, _held(views[0], views[n + lag])) for n, sample in zip(picks, samples, strict=True)]
 
-    # Water and leaves change in every pair, whereas people pass by or pause.
-    unrest = []
-    for first, second in pairs:
-        unrest.append(np.stack([cv2.blur(cv2.absdiff(a, b), (5, 5)) for a, b in zip(first, second, strict=True)]))
-    luma, red, blue = ranked(unrest, P.get('uq', .25)).astype(np.float32) + 0.5
-    scenery.spread[:] = np.stack([luma, red + blue, 2 * luma, 0.7 * luma]) * P.get('uk', 1.)
+    # Water and leaves change at every moment, whereas people pass by or pause.
+    least = np.minimum.reduce(changes)
+    scenery = Scenery(calm_median(samples, changes, least), sensitivity)
+    luma, red, blue = np.minimum(np.float32(P['uk']) * least, _median(changes)) + np.float32(0.5)
+    scenery.spread[:] = luma, red + blue, 2 * luma, 0.7 * luma
 
-    for frame in samples * P.get('passes', 1):
-        mask = _objects(scenery, frame, nowhere)
-        parts = regions.Regions(mask)
-        if (ghosts := regions.Outlines(parts, mask, frame, scenery.residual).ghostly()).any():
-            scenery.absorb(regions.grow(parts.select(ghosts), 2))
-    for n, frame in enumerate(samples):
-        hidden = regions.grow(_objects(scenery, frame, nowhere))
-        scenery.learn(hidden, hidden, 1 / (n + 4), 1 / (n + 4))
+    for sample in samples:
+        uncover(scenery, sample)
+    for count, sample in enumerate(samples, 4):
+        hidden = grow(_differing(scenery, sample))
+        scenery.learn(hidden, hidden, 1 / count)
+    scenery.gauge()
     return scenery
 
 
-def _objects(scenery: Scenery, frame: Bytes, hidden: Bytes) -> Bytes:
-    scenery.compare(frame, hidden)
-    return regions.above_level(regions.solidify(scenery.evidence(), scenery.contrast))
+def calm_median(samples: list[Bytes], changes: list[Bytes], least: Bytes) -> Bytes:
+    """The median of the samples in which nothing stirred at a pixel. The others vote 0 and 255 in turn."""
+    calm = cv2.convertScaleAbs(least[0], alpha=2, beta=P['calmk'])
+    extreme, votes = np.zeros_like(calm), []
+    for sample, change in zip(samples, changes, strict=True):
+        busy = cv2.compare(change[0], calm, cv2.CMP_GT)
+        extreme ^= busy
+        votes.append(sample & ~busy | extreme & busy)
+    return _median(votes)
+
+
+def uncover(scenery: Scenery, sample: Bytes) -> None:
+    """Take from `sample` what joins its surroundings better than the plate does, however briefly it was seen."""
+    regions = Regions(_differing(scenery, sample))
+    ghosts = Outlines(regions, regions.mask, sample, scenery.residual).ghostly()
+    if ghosts.any():
+        scenery.absorb(grow(regions.select(ghosts), 2))
+
+
+def _differing(scenery: Scenery, sample: Bytes) -> Bytes:
+    nowhere = np.zeros(scenery.size, np.uint8)
+    scenery.compare(sample, nowhere, nowhere, measure_light=False)
+    return above_level(solidify(*scenery.weigh()))
+
+
+def _held(first: View, view: View) -> Bytes:
+    pose = pose_between(first, view)
+    held = steady(view.frame.pixels, pose)
+    if pose is not AT_REST:
+        np.copyto(held, first.frame.pixels, where=beyond(invert(pose), Size(*held.shape[1:])) > 0)
+    return held
+
+
+def _change(one: Bytes, other: Bytes) -> Bytes:
+    return np.stack([cv2.blur(cv2.absdiff(*planes), (5, 5)) for planes in zip(one, other, strict=True)])
+
+
+def _median(images: list[Bytes]) -> Bytes:
+    """Per pixel, by a sorting network, which is many times faster than `np.median`."""
+    stack, middle = list(images), len(images) // 2
+    for done in range(middle + 1):
+        for n in range(done + 1, len(stack)):
+            stack[done], stack[n] = np.minimum(stack[done], stack[n]), np.maximum(stack[done], stack[n])
+    return stack[middle]

@@ -4,66 +4,84 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bools, Bytes, Floats
-from saliflow.pipeline.methods.background import blob_kernels as kernels
-from saliflow.pipeline.methods.background.pixel_kernels import LEVEL
+from saliflow.pipeline.methods.background.kernels.pixels import LEVEL, trim
+from saliflow.pipeline.methods.background.kernels.regions import OUTLINE, sum_outlines
 from saliflow.pipeline.methods.background.tune import P
 
 _SQUARE = np.ones((3, 3), np.uint8)
+
+
+def flat(planes: Floats) -> Floats:
+    return planes.reshape(len(planes), -1)
 
 
 def grow(mask: Bytes, pixels: int = 1) -> Bytes:
     return cv2.dilate(mask, _SQUARE, iterations=pixels)
 
 
-def solidify(evidence: Bytes, contrast: Bytes) -> Bytes:
-    """Evidence without specks and cracks."""
-    smooth = cv2.medianBlur(evidence, 3)
-    if P['close']:
-        smooth = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, _SQUARE, iterations=P['close'])
-    if P['blur']:
-        smooth = cv2.GaussianBlur(cv2.min(smooth, P['cap']), (P['blur'],)*2, 0)
-    if P['rim']:
-        peak = cv2.dilate(contrast, _SQUARE)
-        rim = cv2.erode(smooth, _SQUARE, iterations=P['rimw']) < LEVEL
-        share = cv2.divide(contrast, peak, scale=LEVEL / P['rim'])
-        smooth = np.where(rim, np.minimum(smooth, share), smooth)
-    return smooth
-
-
 def above_level(evidence: Bytes) -> Bytes:
     return cv2.threshold(evidence, LEVEL - 1, 255, cv2.THRESH_BINARY)[1]
 
 
+def solidify(evidence: Bytes, contrast: Bytes) -> Bytes:
+    """Evidence without specks and cracks, and without the halo that blur gives an object of high contrast."""
+    solid = cv2.medianBlur(evidence, 3)
+    if solid.max() >= LEVEL:
+        solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _SQUARE, iterations=P['close'])
+        solid = cv2.GaussianBlur(cv2.threshold(solid, P['cap'], 0, cv2.THRESH_TRUNC)[1], (3, 3), 0)
+        trim(contrast.ravel(), grow(contrast).ravel(), cv2.erode(solid, _SQUARE).ravel(), P['rim'], solid.ravel())
+    return solid
+
+
+def holes(mask: Bytes) -> Bytes:
+    """What `mask` encloses."""
+    filled = np.zeros_like(mask)
+    cv2.drawContours(filled, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, 255, cv2.FILLED)
+    return filled ^ mask
+
+
 class Regions:
-    """The connected parts of a mask, numbered from 1. Arrays about them begin with the scenery's entry."""
+    """The connected parts of a mask, numbered from 1. Arrays about them begin with an entry for the rest."""
 
     def __init__(self, mask: Bytes) -> None:
-        self.count, self.labels = cv2.connectedComponents(mask)
+        self.mask = mask
+        self.where = mask.ravel().astype(np.bool_).nonzero()[0]
+        if len(self.where):
+            self.count, labels = cv2.connectedComponents(mask, ltype=cv2.CV_16U if mask.size < 1 << 18 else cv2.CV_32S)
+        else:
+            self.count, labels = 1, np.zeros(mask.shape, np.uint16)
+        self.labels = labels.ravel()
 
     def select(self, chosen: Bools) -> Bytes:
         """The mask of the `chosen` regions."""
-        mask = np.zeros(self.labels.shape, np.uint8)
-        if chosen.any():
-            kernels.paint(self.labels.ravel(), chosen * np.uint8(255), mask.ravel())
+        count = np.count_nonzero(chosen[1:])
+        if count == self.count - 1:
+            return self.mask
+        mask = np.zeros(self.mask.shape, np.uint8)
+        if count:
+            mask.ravel()[self.where] = (chosen * np.uint8(255)).take(self.labels.take(self.where))
         return mask
 
 
 class Outlines:
-    """What the borders of regions say about them. `mask` covers all that is not scenery."""
+    """What their borders and texture say about regions. `mask` covers all that is not scenery."""
 
     def __init__(self, regions: Regions, mask: Bytes, frame: Bytes, residual: Floats) -> None:
-        table = np.zeros((regions.count, 5))
-        kernels.sum_outlines(regions.labels, mask, frame, residual, table)
-        self._shared, self._free, self._seen, self._known, self._step = table.T
+        self._sums = np.zeros(regions.count, OUTLINE)
+        sum_outlines(regions.where, regions.labels, mask.ravel(), flat(frame), flat(residual), mask.shape[1], self._sums)
 
     def ghostly(self) -> Bools:
         """Outlined in the plate but not in the frame: something has left."""
-        return self._known > P['gv'] * self._seen + P['gf'] * self._free + P['gs'] * self._shared + 2
+        sums = self._sums
+        return sums["known"] > P['gv'] * sums["seen"] + P['gf'] * sums["free"] + P['gs'] * sums["shared"] + 2
 
     def solid(self) -> Bools:
         """Outlined in the frame but not in the plate: something has come."""
-        return self._seen > 2 * self._known + 0.3 * self._free
+        sums = self._sums
+        return sums["seen"] > 2 * sums["known"] + 0.3 * sums["free"]
 
-    def faded(self) -> Bools:
-        """With hardly a step at the border, as light and shade have."""
-        return self._step < P['soft'] * (self._free - self._shared)
+    def sheer(self) -> Bools:
+        """Fading out at the border, or letting the plate's texture through: light or shade."""
+        sums = self._sums
+        fading = (sums["step"] < P['soft'] * sums["depth"]) & (sums["free"] > sums["shared"])
+        return fading | (sums["both"] > P['ncc'] * np.sqrt(sums["new"] * sums["old"]) + 50)

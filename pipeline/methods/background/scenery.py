@@ -3,54 +3,71 @@
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.methods.background import pixel_kernels as kernels
+from saliflow.core.video import Bytes, Size
+from saliflow.pipeline.methods.background.kernels import pixels as kernels
 from saliflow.pipeline.methods.background.light import Light
+from saliflow.pipeline.methods.background.regions import flat
 from saliflow.pipeline.methods.background.tune import P
-
-CUES = 4
-
-
-def flat(planes: Floats) -> Floats:
-    return planes.reshape(len(planes), -1)
 
 
 class Scenery:
-    """A plate (the empty scene in planar YCrCb) and the spread (how much each cue varies by itself)."""
+    """The plate, which is the empty scene in planar YCrCb, and the spread of four cues.
 
-    def __init__(self, plate: Bytes) -> None:
+    The cues are sizes of the residual: of its luma, its chroma, its gradient and its local mean.
+    The spread is how large each is when nothing happens.
+    """
+
+    def __init__(self, plate: Bytes, sensitivity: float) -> None:
         self.size = Size(*plate.shape[1:])
         self.plate = plate.astype(np.float32)
-        self.spread = np.ones((CUES, *self.size), np.float32)
+        self.spread = np.ones((4, *self.size), np.float32)
         self.light = Light(self.size)
         self.residual = np.zeros_like(self.plate)
-        self.cues = np.zeros_like(self.spread)
-        self._pooled = np.empty(self.size, np.float32)
-        self.contrast = np.zeros(self.size, np.uint8)
-        self.q = np.array([P[f'q{i}'] for i in range(13)], np.float32)
+        self._neighbours = np.zeros((2, *self.size), np.float32)
+        self._sensitivity = sensitivity
+        self._agitation = 1.0
+        self.q = np.array([P[k] for k in 'floor weber depth disc k cfloor kc cshade tfloor kt tcap x'.split()] + [64 * sensitivity], np.float32)
+        self.gauge()
 
-    def compare(self, frame: Bytes, hidden: Bytes) -> None:
-        """Set `residual` and `cues`. The light is not measured where objects are expected to be `hidden`."""
-        self.light.fit(frame, self.plate, hidden)
-        kernels.subtract(flat(frame), flat(self.plate), self.light.gain.ravel(), self.light.tint, flat(self.residual))
-        cv2.blur(self.residual[0], (3, 3), self._pooled)
-        kernels.measure_cues(flat(self.residual), self._pooled.ravel(), self.size.width, flat(self.cues))
+    def gauge(self) -> None:
+        """Refresh what changes slowly: how dim the scene is, and how restless it is around each pixel."""
+        mean, deviation = cv2.meanStdDev(self.plate[0, ::4, ::4])
+        brightness = (mean.item() + 2 * deviation.item()) * cv2.mean(self.light.gain[::8])[0]
+        self._dimness = min(max(brightness / 128, 0.4), 1.0)
+        self.unrest = cv2.dilate(cv2.addWeighted(self.spread[0], 4, self.spread[1], 8, 0, dtype=cv2.CV_8U), np.ones((7, 7), np.uint8))
 
-    def evidence(self) -> Bytes:
-        evidence = np.empty(self.size, np.uint8)
-        kernels.weigh_evidence(
-            flat(self.cues), flat(self.spread), flat(self.residual), flat(self.plate), self.light.gain.ravel(), self.q, evidence.ravel(), self.contrast.ravel()
-        )
-        return evidence
+    def compare(self, frame: Bytes, hidden: Bytes, unseen: Bytes, *, measure_light: bool) -> None:
+        """Set `residual`. Objects are expected where `hidden`, and the frame does not reach where `unseen`."""
+        # With most of the view taken for objects, it is more likely the light that is wrong.
+        ignored = hidden | unseen if cv2.countNonZero(hidden) < 0.6 * hidden.size else unseen
+        if not measure_light:
+            self._subtract(frame, unseen)
+        if measure_light or kernels.excess(self.residual[0], self.spread[0], ignored) > P.get('refit', 1.25) * self._agitation:
+            self.light.fit(frame, self.plate, ignored)
+            self._subtract(frame, unseen)
+        kernels.measure_neighbours(self.residual[0].ravel(), self.size.width, flat(self._neighbours))
+        self._agitation = max(1.0, kernels.excess(self._neighbours[0], self.spread[2], ignored))
 
-    def learn(self, hidden: Bytes, guarded: Bytes, follow: float, widen: float) -> None:
-        kernels.learn_scenery(
-            flat(self.residual), flat(self.cues), hidden.ravel(), guarded.ravel(),
-            np.array([follow, widen, P['wins']], np.float32), flat(self.plate), flat(self.spread),
-        )
+    def weigh(self) -> Bytes:
+        """Two planes: the evidence of an object at each pixel of the last frame compared, and its contrast."""
+        weighed = np.empty((2, *self.size), np.uint8)
+        d, a = self._dimness, self._agitation
+        q = self.q * np.array([d, d, 1, 1, a, 1, a, 1, 1, a, 1, 1, 1], np.float32)
+        kernels.weigh(flat(self.residual), flat(self._neighbours), flat(self.spread), flat(self.plate), self.light.gain.ravel(), q, flat(weighed))
+        return weighed
+
+    def learn(self, hidden: Bytes, guarded: Bytes, rate: float) -> None:
+        """Move the plate, where not `hidden`, and the spread, where not `guarded`, towards the last frame."""
+        kernels.learn(flat(self.residual), flat(self._neighbours), hidden.ravel(), guarded.ravel(), rate, P['wins'], flat(self.plate), flat(self.spread))
+
+    def absorb(self, mask: Bytes) -> None:
+        """Take the last frame as the scenery within `mask`."""
+        where = np.flatnonzero(mask > 0)
+        flat(self.plate)[:, where] += flat(self.residual)[:, where] / self.light.gain.ravel()[where]
+        flat(self.residual)[:, where] = flat(self._neighbours)[:, where] = 0
 
     def relight(self, frame: Bytes, hidden: Bytes) -> None:
-        """Take `frame` as the plate. Behind `hidden` objects, map the old colours as those around them changed."""
+        """Take `frame` as the plate. Behind `hidden` objects, change the colours as those around them changed."""
         plate, seen = flat(self.plate), flat(frame).astype(np.float32)
         behind = np.flatnonzero(hidden)
         around = np.flatnonzero(cv2.dilate(hidden, np.ones((13, 13), np.uint8)) & ~hidden)
@@ -60,13 +77,7 @@ class Scenery:
             seen[:, behind] = (wanted @ mapping).T.clip(0, 255)
         plate[:] = seen
         self.light = Light(self.size)
-        self.compare(frame, hidden)
+        self.gauge()
 
-    def absorb(self, mask: Bytes) -> None:
-        """Take the last frame compared as the scenery within `mask`."""
-        where = np.flatnonzero(mask)
-        change = flat(self.residual)[:, where]
-        change[0] /= self.light.gain.ravel()[where]
-        flat(self.plate)[:, where] += change
-        flat(self.residual)[:, where] = 0
-        flat(self.cues)[:, where] = 0
+    def _subtract(self, frame: Bytes, unseen: Bytes) -> None:
+        kernels.subtract(flat(frame), flat(self.plate), self.light.gain.ravel(), self.light.tint, unseen.ravel(), flat(self.residual))

@@ -1,58 +1,79 @@
-"""Running the detector over each shot, with or without looking ahead."""
+"""Running a detector over each shot, with or without looking ahead."""
 
 from collections import deque
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Generator, Iterator
+from itertools import groupby, islice
 
 import numpy as np
 
 from saliflow.core.video import Bytes
-from saliflow.pipeline.camera.registration import AT_REST, travel
 from saliflow.pipeline.camera.tracking import View
-from saliflow.pipeline.methods.background.anchor import steady
 from saliflow.pipeline.methods.background.detector import Detector, Finding
 from saliflow.pipeline.methods.background.opening import survey
-from saliflow.pipeline.methods.background.scenery import Scenery
-from saliflow.core.video import Size
-from saliflow.pipeline.methods.background.tune import P
 
 DEBUG = []
+_GLANCE_SECONDS, _GLANCE_FRAMES = 0.39, 3
 
-def subtract_background(views: Iterator[View], *, opening: int, delay: int, linger: float) -> Iterator[Bytes]:
+
+def maps_looking_ahead(views: Iterator[View], *, opening: int, delay: int, linger: float, sensitivity: float) -> Iterator[Bytes]:
+    """Survey the first `opening` frames of each shot, and hold each map back for `delay` frames."""
+    pending: deque[Finding] = deque()
     for _, shot in groupby(views, key=lambda view: view.shot):
-        waiting = deque([next(shot)])
-        while len(waiting) < opening and (view := next(shot, None)):
-            waiting.append(view)
-        if len(waiting) > 1:
-            detector = Detector(survey(_pairs(list(waiting))), waiting[0], 3.0, linger)
-        else:
-            detector = Detector(Scenery(waiting[0].frame.pixels), waiting[0], 0.0, linger)
+        detector = None
+        for spell in _spells(shot):
+            waiting = deque(islice(spell, opening))
+            start, seconds = waiting[0].frame.time, waiting[-1].frame.time - waiting[0].frame.time
+            # A new survey forgets who is standing where, so after a change of light it must be worth that.
+            if detector is None or (seconds > 2 and (seconds > 2 * (start - detector.start) or not detector.hidden.any())):
+                detector = Detector(survey(list(waiting), sensitivity), waiting[0], surveyed=seconds, linger=linger)
+                DEBUG[:] = [detector]
+            while view := waiting.popleft() if waiting else next(spell, None):
+                pending.append(detector.advance(view))
+                confirm_backwards(pending)
+                if len(pending) > delay:
+                    yield pending.popleft().saliency()
+    yield from (finding.saliency() for finding in pending)
+
+
+def maps_at_once(views: Iterator[View], *, linger: float, sensitivity: float) -> Iterator[Bytes]:
+    """Each map before the next frame is read. The first moments of a shot are surveyed, and stay dark."""
+    for _, shot in groupby(views, key=lambda view: view.shot):
+        detector = yield from _glance(shot, linger, sensitivity)
         DEBUG[:] = [detector]
-        pending: deque[Finding] = deque()
-        while view := waiting.popleft() if waiting else next(shot, None):
-            pending.append(detector.advance(view))
-            _confirm_backwards(pending)
-            if len(pending) > delay:
-                yield pending.popleft().saliency()
-        yield from (finding.saliency() for finding in pending)
+        if detector is not None:
+            yield from (detector.advance(view).saliency() for view in shot)
 
 
-def _confirm_backwards(findings: deque[Finding]) -> None:
-    for n in range(len(findings) - 1, 0, -1):
-        parents = findings[n].parents[findings[n].confirmed]
-        parents = parents[parents > 0]
-        if findings[n - 1].confirmed[parents].all():
-            break
-        findings[n - 1].confirmed[parents] = True
+def _glance(shot: Iterator[View], linger: float, sensitivity: float) -> Generator[Bytes, None, Detector | None]:
+    seen: list[View] = []
+    for view in shot:
+        seen = [view] if view.jolt else [*seen, view]
+        yield np.zeros_like(view.frame.pixels[0])
+        seconds = view.frame.time - seen[0].frame.time
+        if len(seen) >= 32 or (len(seen) >= _GLANCE_FRAMES and seconds >= _GLANCE_SECONDS):
+            return Detector(survey(seen, sensitivity), seen[0], surveyed=0.0, linger=linger)
+    return None
 
 
-def _pairs(views: list[View]) -> list[tuple[Bytes, Bytes]]:
-    first = views[0]
-    size = Size(*first.frame.pixels.shape[1:])
-    inverse = np.linalg.inv(first.pose)
-    def held(view):
-        pose = AT_REST if view.pose is first.pose else view.pose @ inverse
-        return np.require(steady(view.frame.pixels, pose, first.frame.pixels), requirements="CW")
-    lag = min(3, len(views) - 1)
-    picks = np.unique(np.linspace(0, len(views) - 1 - lag, P.get('ns', 17)).astype(int))
-    return [(held(views[n]), held(views[n + lag])) for n in picks]
+def confirm_backwards(findings: deque[Finding]) -> None:
+    """What turns out to be an object was one from the frame in which it appeared."""
+    records = findings[-1].records
+    chosen = records["novel"] & records["confirmed"]
+    for earlier in islice(reversed(findings), 1, None):
+        if not np.count_nonzero(chosen):
+            return
+        parents, records = records["parent"][chosen], earlier.records
+        chosen = parents[parents > 0]
+        records["confirmed"][chosen] = True
+
+
+def _spells(shot: Iterator[View]) -> Iterator[Iterator[View]]:
+    """Runs of frames with no sudden change of light."""
+    jolts = 0
+
+    def count(view: View) -> int:
+        nonlocal jolts
+        jolts += view.jolt
+        return jolts
+
+    return (spell for _, spell in groupby(shot, count))

@@ -1,50 +1,49 @@
 """Which regions are objects, judged from what each has done since it appeared."""
 
-import math
-
 import numpy as np
 
-from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.methods.background.blob_kernels import sum_regions
-from saliflow.pipeline.methods.background.pixel_kernels import LEVEL
-from saliflow.pipeline.methods.background.regions import Regions
+from saliflow.core.video import Bools, Bytes, Size
+from saliflow.pipeline.methods.background.kernels.regions import TRACK, judge_tracks, note_changes, sum_regions
+from saliflow.pipeline.methods.background.regions import Regions, flat
+from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tune import P
+
+_CLUTTER_FRAMES = 40
 
 
 class Tracks:
-    """The regions of the last frame. Each takes over the record of the region that it overlaps, its parent."""
+    """The regions of the last frame. Each carries on the record of one that it overlaps, its parent."""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, first: Bytes, time: float) -> None:
+        size = Size(*first.shape[1:])
         self.regions = Regions(np.zeros(size, np.uint8))
-        self.parents = np.zeros(1, np.intp)
-        self.area, self.credit, self.activity, self.idle = np.zeros((4, 1))
-        self.origin = np.zeros(1, complex)
-        self.moved, self.travelled, self.confirmed = np.zeros((3, 1), np.bool_)
-        self.clutter = 0.0
+        self.records = np.zeros(1, TRACK)
+        self.changed = np.full(size, time)
+        """When each pixel of a region last changed."""
+        self._frame, self._time, self._settled = first, time, first.copy()
+        self._tile = max(size) / 4
+        self._clutter = np.zeros((int((size.height - 1) / self._tile) + 1, int((size.width - 1) / self._tile) + 1))
+        self._frames = 0
+        self.q = np.array([P[k] for k in 'conf strong cost clut c0 spl near'.split()], float)
 
-    def advance(self, regions: Regions, evidence: Bytes, still: Floats, spread: Floats, step: float) -> None:
-        table = np.zeros((regions.count, 7))
-        sum_regions(regions.labels, evidence, still, spread, self.regions.labels, self.area * (1 + 9 * self.confirmed), table)
-        area, strength, moving, x, y, unrest, _ = table.T
-        parents = table[:, 6].astype(np.intp)
-        centre = (x + 1j * y) / np.maximum(area, 1)
+    def advance(self, regions: Regions, frame: Bytes, now: float, weighed: Bytes, scenery: Scenery) -> None:
+        records, specks = np.zeros(regions.count, TRACK), np.zeros(self._clutter.shape)
+        if regions.count > 1:
+            where, earlier, changed, weighed = regions.where, self.regions.labels, self.changed.ravel(), flat(weighed)
+            note_changes(where, earlier, flat(frame), flat(self._frame), weighed[1], scenery.spread[0].ravel(), now, flat(self._settled), changed)
+            sum_regions(where, regions.labels, earlier, weighed, scenery.unrest.ravel(), changed, now, scenery.size.width, self.records, records)
+            # Rain and snow fall everywhere, so no tile counts as calmer than the typical one.
+            clutter = np.maximum(self._clutter, sorted(self._clutter.flat)[self._clutter.size // 2])
+            judge_tracks(self.records, records, now - self._time, clutter, self._tile, specks, self.q)
+        self._frames += 1
+        self._clutter += (specks - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
+        self.regions, self.records, self._frame, self._time = regions, records, frame, now
 
-        excess = strength / LEVEL - P['strong'] * area - P['cost'] * unrest / np.maximum(area, 1)
-        self.credit = np.clip(self.credit[parents] + excess, 0, 2 * P['conf'])
-
-        stirring = moving > 0.03 * area
-        decay = math.exp(-step / 0.4)
-        self.activity = decay * self.activity[parents] + stirring
-        self.idle = np.where(stirring, 0, self.idle[parents] + step)
-        self.idle[0] = 0
-        heir = (parents > 0) & (area > 0.25 * self.area[parents])
-        self.origin = np.where(heir, self.origin[parents], centre)
-        self.travelled = (self.travelled[parents] & heir) | (np.abs(centre - self.origin) > 2 + np.sqrt(area))
-        self.moved = self.moved[parents] | self.travelled | (self.activity > min(2.4, 0.85 / max(1 - decay, 1e-3)))
-        self.confirmed = self.moved & (self.credit > np.where(self.confirmed[parents], 0, P['conf']))
-        self.regions, self.parents, self.area = regions, parents, area
-
-    def vouch(self, chosen: Floats) -> None:
+    def vouch(self, chosen: Bools) -> None:
         """Take the `chosen` regions as objects, although they have not been seen to move."""
-        self.moved |= chosen
-        self.confirmed |= chosen
+        self.records["moved"] |= chosen
+        self.records["confirmed"] |= chosen
+
+    def dismiss(self, chosen: Bools) -> None:
+        self.records["confirmed"] &= ~chosen
+        self.records["credit"] *= ~chosen
