@@ -35,14 +35,6 @@ def camera_error_ahead(image: Bytes, later: Bytes, later_motion: Motion) -> Floa
     return colour_distance(image, warp(later, -later_motion.camera))
 
 
-def unexplained(camera_error: Floats, flow_error: Floats) -> Floats:
-    """Near 1 where the flow matches a pixel and the camera's motion does not.
-
-    Flow spills past an object's outline and is arbitrary on plain surfaces; both score near 0.
-    """
-    return camera_error / (camera_error + flow_error + NOISE)
-
-
 def enclosure(image: Bytes) -> Floats:
     """How strongly colour edges separate each pixel from the border."""
     planes = cv2.split(cv2.GaussianBlur(image.astype(np.float32), (5, 5), 1))
@@ -62,10 +54,16 @@ def flow_gain(motion: Motion) -> Floats:
     return ramp((camera - own) / (camera + own + (NOISE + 2 * typical)), 0.1, 0.3)
 
 
-def presence(speed: Floats, gain: Floats, *, min_speed: float) -> float:
-    """From 0 to 1: whether anything in the frame moves by itself."""
-    fastest = float(cv2.blur(speed * gain, PATCH).max())
-    return float(np.interp(fastest, (min_speed / 3, min_speed), (0, 1)))
+def trust(motion: Motion, camera_error: Floats, gain: Floats) -> Floats:
+    """High where the flow matches a pixel and the camera's motion does not.
+
+    Flow spills past an object's outline and is arbitrary on plain surfaces; both score low.
+    """
+    return camera_error / (camera_error + motion.flow_error + NOISE) * (0.3 + cv2.blur(gain, (15, 15)))
+
+
+def fastest_patch(speed: Floats, gain: Floats) -> float:
+    return float(cv2.blur(speed * gain, PATCH).max())
 
 
 def evidence(image: Bytes, speed: Floats) -> Floats:

@@ -1,12 +1,17 @@
 """The parameters of `flow`, and its stages in order."""
 
+import math
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from saliflow.core.method import Context, Method, Row
-from saliflow.core.video import Frame, FrameSpec, VideoInfo
+from saliflow.core.pixels import resize
+from saliflow.core.video import Bytes, Frame, FrameSpec, VideoInfo
+
+if TYPE_CHECKING:
+    from saliflow.pipeline.methods.flow.stages import View
 
 LONGEST_SIDE = 427
 TRACK_AHEAD = 16
@@ -29,17 +34,22 @@ class Flow(Method):
         return FrameSpec(info.size.within(LONGEST_SIDE), "ycc")
 
     def context(self, info: VideoInfo) -> Context:
-        return Context(
-            period=1024, warm_up=64, look_ahead=0 if self.causal else TRACK_AHEAD + COLOUR_AHEAD + 1
+        # Whole blocks, so that every shard cuts its look-ahead blocks at the same frames.
+        warm_up = COLOUR_AHEAD * math.ceil(
+            2 * max(self.colour_memory, self.track_memory) * info.fps / COLOUR_AHEAD
         )
+        look_ahead = 0 if self.causal else TRACK_AHEAD + COLOUR_AHEAD + 1
+        return Context(period=16 * warm_up, warm_up=warm_up, look_ahead=look_ahead)
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
         """Maps at the size of the frames, which need not be that of `spec`."""
+        for view, saliency in self.objects(frames):
+            yield {"saliency": resize(saliency, view.size)}
+
+    def objects(self, frames: Iterator[Frame]) -> Iterator[tuple["View", Bytes]]:
+        """Each ycc frame at the working size, with its motion and its map."""
         from saliflow.pipeline.methods.flow import stages
 
         observed = stages.observe(stages.measure(frames), min_speed=self.min_speed, causal=self.causal)
         followed = stages.follow(observed, memory=self.track_memory, ahead=0 if self.causal else TRACK_AHEAD)
-        for saliency in stages.outline(
-            followed, memory=self.colour_memory, ahead=0 if self.causal else COLOUR_AHEAD
-        ):
-            yield {"saliency": saliency}
+        return stages.outline(followed, memory=self.colour_memory, ahead=0 if self.causal else COLOUR_AHEAD)

@@ -9,8 +9,10 @@ from saliflow.core.video import Bools, Bytes, Floats, Size
 from saliflow.pipeline.methods.flow.filters import colour_distance
 from saliflow.pipeline.optical_flow import OpticalFlow, warp
 
-CUT_CORRELATION = 0.6
-"""Frames that correlate less than this, even along the flow, belong to different shots."""
+CUT_LIKENESS = 0.6
+"""Frames less alike than this, even along the flow, belong to different shots."""
+TEXTURE = 8
+"""Range of luma among neighbouring pixels from which flow is taken at its word."""
 
 
 @dataclass(frozen=True)
@@ -37,27 +39,36 @@ class CameraModel:
         self._terms = terms.reshape(-1, 6).astype(np.float32)
         self._samples = terms[self._grid].reshape(-1, 6)
         # A tracked subject fills the middle, so the rim says more about the camera.
-        self._prior = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
+        self._rim = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
 
-    def __call__(self, flow: Floats) -> Floats:
+    def __call__(self, flow: Floats, luma: Bytes) -> Floats:
         vectors = flow[self._grid].reshape(-1, 2).astype(np.float64)
-        fitted = np.median(vectors, axis=0)
+        # The flow of a plain sky is arbitrary, however much of the picture it fills.
+        relief = cv2.blur(cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), (5, 5))
+        prior = self._rim * (0.05 + np.minimum(relief[self._grid].ravel() / TEXTURE, 1) ** 2)
+        fitted = np.array([_weighted_median(part, prior) for part in vectors.T])
         # Affine first: a quadratic field could bend to a large object before that is voted out.
         for count in (3, 3, 3, 6, 6):
             misfit = np.hypot(*(vectors - fitted).T)
-            scale = 1.5 * np.partition(misfit, misfit.size // 2)[misfit.size // 2] + 0.02
+            scale = 1.5 * _weighted_median(misfit, prior) + 0.02
             terms = self._samples[:, :count]
-            weighted = terms.T * (self._prior / (1 + (misfit / scale) ** 2) ** 2)
+            weighted = terms.T * (prior / (1 + (misfit / scale) ** 2) ** 2)
             coefficients = np.linalg.solve(weighted @ terms + 1e-6 * np.eye(count), weighted @ vectors)
             fitted = terms @ coefficients
         return (self._terms @ coefficients.astype(np.float32)).reshape(flow.shape)
+
+
+def _weighted_median(values: Floats, weights: Floats) -> float:
+    order = values.argsort()
+    below = weights[order].cumsum()
+    return float(values[order[below.searchsorted(below[-1] / 2)]])
 
 
 class MotionMeter:
     """Measures the motion between (y, x, YCrCb) frames of one size."""
 
     def __init__(self, size: Size):
-        self._flow = OpticalFlow(halvings=0, refinements=3)
+        self._flow = OpticalFlow(halvings=0, iterations=8, refinements=1)
         self._camera = CameraModel(size)
         self._positions = np.dstack(np.indices(size, np.float32)[::-1])
         self._far_corner = (size.width - 0.5, size.height - 0.5)
@@ -67,9 +78,9 @@ class MotionMeter:
         luma = cv2.extractChannel(image, 0)
         flow = self._flow(luma, cv2.extractChannel(earlier, 0))
         followed = warp(earlier, flow)
-        if _correlation(luma, cv2.extractChannel(followed, 0)) < CUT_CORRELATION:
+        if _likeness(luma, cv2.extractChannel(followed, 0)) < CUT_LIKENESS:
             return None
-        camera = self._camera(flow)
+        camera = self._camera(flow, luma)
         camera_error = colour_distance(image, warp(earlier, camera))
         camera_error[self._entering(camera)] = 0
         return Motion(flow, camera, colour_distance(image, followed), camera_error)
@@ -79,8 +90,9 @@ class MotionMeter:
         return cv2.inRange(camera + self._positions, (-0.5, -0.5), self._far_corner) == 0
 
 
-def _correlation(first: Bytes, second: Bytes) -> float:
-    """Pearson's coefficient; 0 if either image is flat."""
+def _likeness(first: Bytes, second: Bytes) -> float:
+    """SSIM without its brightness term, over whole images. Two plain, noisy images count as alike."""
     one, other = (image[::2, ::2].astype(np.float32).ravel() for image in (first, second))
     one, other = one - one.mean(), other - other.mean()
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
+    floor = 100 * one.size
+    return float((2 * one @ other + floor) / (one @ one + other @ other + floor))

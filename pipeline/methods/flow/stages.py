@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.pixels import resize
-from saliflow.core.video import Bytes, Floats, Frame, Size
+from saliflow.core.video import Bytes, Floats, Frame, Ints, Size
 from saliflow.pipeline.methods.flow import colours, cues, kernels
 from saliflow.pipeline.methods.flow.filters import EdgeAwareBlur, peak, ramp
 from saliflow.pipeline.methods.flow.motion import Motion, MotionMeter
@@ -31,6 +31,7 @@ class View:
     """(y, x, YCrCb)."""
     size: Size
     """Of the frame as it came."""
+    time: float
     elapsed: float
     """Seconds since the frame before."""
     motion: Motion | None
@@ -45,29 +46,33 @@ def measure(frames: Iterable[Frame]) -> Iterator[View]:
         image = cv2.merge([resize(plane, working) for plane in frame.pixels])
         if earlier is None:
             meter = MotionMeter(working)
-            yield View(image, size, 0.0, None)
+            yield View(image, size, frame.time, 0.0, None)
         else:
-            yield View(image, size, frame.time - earlier[0], meter(image, earlier[1]))
+            yield View(image, size, frame.time, frame.time - earlier[0], meter(image, earlier[1]))
         earlier = frame.time, image
 
 
 def observe(views: Iterable[View], *, min_speed: float, causal: bool) -> Iterator[tuple[View, Floats]]:
-    """Each frame's evidence and its weight, as (y, x, 2)."""
+    """Each frame's weighted evidence and its weight, as (y, x, 2)."""
     pairs = ((view, None) for view in views) if causal else pairwise(chain(views, [None]))
     for view, later in pairs:
         assert view is not None
         if view.motion is None:
             yield view, np.zeros((*view.image.shape[:2], 2), np.float32)
             continue
-        error = view.motion.camera_error
-        if later is not None and later.motion is not None:
-            # Background that an object has just uncovered is still in sight in the next frame.
-            error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
         speed, gain = cues.own_speed(view.motion), cues.flow_gain(view.motion)
-        presence = cues.presence(speed, gain, min_speed=min_speed)
-        trust = cues.unexplained(error, view.motion.flow_error) * (0.3 + cv2.blur(gain, (15, 15)))
-        evidence = cues.evidence(view.image, speed * trust)
-        yield view, cv2.merge([evidence * presence, np.ones_like(evidence)])
+        fastest = cues.fastest_patch(speed, gain)
+        presence = float(np.interp(fastest, (min_speed / 3, min_speed), (0, 1))) ** 2
+        evidence = np.zeros_like(speed)
+        if presence:
+            error = view.motion.camera_error
+            if later is not None and later.motion is not None:
+                # Background that an object has just uncovered is still in sight in the next frame.
+                error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
+            evidence = presence * cues.evidence(view.image, speed * cues.trust(view.motion, error, gain))
+        # A frame in which nothing moves has little say, so an object outlasts a short pause.
+        weight = np.full_like(evidence, 0.2 + 0.8 * presence)
+        yield view, cv2.merge([evidence, weight])
 
 
 def follow(
@@ -95,20 +100,23 @@ def follow(
         yield view, mean * (1 / max(peak(mean), WEAKEST_PEAK))
 
 
-def outline(followed: Iterable[tuple[View, Floats]], *, memory: float, ahead: int) -> Iterator[Bytes]:
+def outline(
+    followed: Iterable[tuple[View, Floats]], *, memory: float, ahead: int
+) -> Iterator[tuple[View, Bytes]]:
     """Finished maps: the evidence weighed by the colours that objects have had for `memory` seconds."""
 
-    def counted() -> Iterator[tuple[tuple[View, Floats], Floats]]:
+    def counted() -> Iterator[tuple[tuple[View, Floats, Ints], Floats]]:
         for view, evidence in followed:
             bins = colours.colour_bins(view.image)
-            yield (view, evidence), colours.count_colours(bins, ramp(evidence, 0.4, 0.6))
+            counts = colours.count_colours(bins, ramp(evidence, 0.35, 0.55))
+            yield (view, evidence, bins), counts
 
-    def carry(item: tuple[View, Floats], counts: Floats) -> Floats:
+    def carry(item: tuple[View, Floats, Ints], counts: Floats) -> Floats:
         view = item[0]
         return counts * (0.0 if view.motion is None else math.exp(-view.elapsed / memory))
 
-    for (view, evidence), counts in running_sums(counted(), carry, carry, ahead=ahead):
-        share = colours.object_share(counts).take(colours.colour_bins(view.image))
-        belief = EdgeAwareBlur(view.image, reach=5)(cv2.sqrt(evidence * share))
+    for (view, evidence, bins), counts in running_sums(counted(), carry, carry, ahead=ahead):
+        share = colours.object_share(counts).take(bins)
+        belief = EdgeAwareBlur(view.image, reach=5)(cv2.sqrt(evidence * cv2.sqrt(evidence * share)))
         belief *= 1 / max(peak(belief), WEAKEST_PEAK)
-        yield resize(cv2.convertScaleAbs(ramp(belief, 0.1, 0.7), alpha=255), view.size)
+        yield view, cv2.convertScaleAbs(ramp(belief, 0.2, 0.8), alpha=255)
