@@ -92,11 +92,11 @@ def describe(regions: Ints, lab: Floats, flow: Floats) -> Features:
     areas = sums[:, 0]
     # Colour gets few, wide bins and flow many narrow ones: in most scenes every surface differs from
     # the next in colour, and only the object differs in motion.
-    tones = soft_counts(regions, lightness / 100, bins=4, blur=1.0)
-    hues = [soft_counts(regions, plane / 128 + 0.5, bins=6, blur=1.1) for plane in (a, b)]
-    speeds = soft_counts(regions, cv2.log(speed + 1) / float(np.log1p(FASTEST)), bins=16, blur=0.5)
+    tones = soft_counts(regions, lightness, (0, 100), bins=4, blur=1.0)
+    hues = [soft_counts(regions, plane, (-64, 64), bins=6, blur=1.1) for plane in (a, b)]
+    speeds = soft_counts(regions, np.log(speed + 1), (0, np.log1p(FASTEST)), bins=16, blur=0.5)
     directions = soft_counts(
-        regions, direction / (2 * np.pi), bins=16, blur=0.75, weights=moving, circular=True
+        regions, direction, (0, 2 * np.pi), bins=16, blur=0.75, weights=moving, circular=True
     )
     still = np.maximum(areas - directions.sum(axis=1), 0)
     edges = region_sums(regions, gabor_responses(lightness))
@@ -107,7 +107,7 @@ def describe(regions: Ints, lab: Floats, flow: Floats) -> Features:
 @cache
 def _gabor_kernels() -> list[Floats]:
     angles = np.arange(BINS["orientation"]) * np.pi / BINS["orientation"]
-    kernels = [cv2.getGaborKernel((7, 7), 1.5, angle, 5, 1, np.pi / 2, cv2.CV_32F) for angle in angles]
+    kernels = [cv2.getGaborKernel((5, 5), 1.2, angle, 4.5, 1, np.pi / 2, cv2.CV_32F) for angle in angles]
     return [kernel / np.abs(kernel).sum() for kernel in kernels]
 
 

@@ -28,19 +28,17 @@ class Hierarchical(Parameters, Method):
     """Blur the map by this sigma, in pixels of the source, to predict gaze. The paper uses 7 at 352x288."""
     keep_stages: bool = False
     """Also store the labels, the flow, each region's features and window, and each level's map."""
-    working_area: int = Field(176 * 144, ge=256, le=1280 * 720)
-    """Larger frames are shrunk to about this many pixels. Time grows in proportion."""
-    clip_length: int = Field(8, ge=1, le=32)
+    working_area: int = Field(20_000, ge=256, le=1280 * 720)
+    """Frames a third larger than this many pixels, or more, are shrunk to it. Time grows in proportion."""
+    clip_length: int = Field(10, ge=1, le=32)
     """Frames that are segmented together. When causal, it is 1."""
     restarts: bool = True
     """Start afresh now and then, so that shards can run at once. Labels do not outlast a restart."""
 
     def spec(self, info: VideoInfo) -> FrameSpec:
-        halvings = max(0.0, math.log2(info.size.area / self.working_area) / 2)
-        # A whole number of halvings is sharper and quicker, and worth a slightly different size.
-        if abs(halvings - round(halvings)) < 0.05:
-            halvings = round(halvings)
-        return FrameSpec(info.size.scaled(0.5**halvings), "rgb")
+        excess = info.size.area / self.working_area
+        # Shrinking a frame a little blurs every edge and saves almost nothing.
+        return FrameSpec(info.size.scaled(excess**-0.5) if excess > 4 / 3 else info.size, "rgb")
 
     def variables(self, info: VideoInfo) -> dict[str, Variable]:
         if not self.keep_stages:

@@ -25,7 +25,7 @@ class MotionEstimator:
     """Call it with one clip of RGB frames after another."""
 
     def __init__(self) -> None:
-        self._flow = OpticalFlow(halvings=0, stride=4, iterations=12, refinements=3)
+        self._flow = OpticalFlow(halvings=0, stride=6, iterations=8, refinements=0)
         self._last: Bytes | None = None
 
     def __call__(self, clip: Sequence[Bytes]) -> list[Motion]:

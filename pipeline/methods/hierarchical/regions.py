@@ -5,9 +5,14 @@ from functools import cache
 import numpy as np
 
 from saliflow.core.video import Floats, Ints
-from saliflow.pipeline.methods.hierarchical.kernels.regions import add_rows, count_steps, mark_neighbours
+from saliflow.pipeline.methods.hierarchical.kernels.regions import (
+    add_rows,
+    count_steps,
+    mark_neighbours,
+    stretch,
+)
 
-STEPS = 64
+STEPS = 128
 
 
 def region_sums(regions: Ints, values: Floats) -> Floats:
@@ -20,23 +25,26 @@ def region_sums(regions: Ints, values: Floats) -> Floats:
 
 def soft_counts(
     regions: Ints,
-    positions: Floats,
+    values: Floats,
+    limits: tuple[float, float],
     *,
     bins: int,
     blur: float,
     weights: Floats | None = None,
     circular: bool = False,
+    knee: float | None = None,
 ) -> Floats:
-    """(region, bin) pixel counts of `positions`, which run from 0 to 1 and have the shape of `regions`.
+    """(region, bin) pixel counts of `values`, shaped as `regions`. Those past the `limits` count as at them.
 
     A pixel is shared between bins by a Gaussian, `blur` bins wide, so that a value near the edge of a
-    bin makes no contrast with one just across it.
+    bin makes no contrast with one just across it. With a `knee`, bins are narrowest for values
+    within that of 0.
     """
-    flat = _flat(regions, positions.shape)
-    weights = np.ones(positions.shape, np.float32) if weights is None else weights.reshape(positions.shape)
-    counts = np.zeros((flat.max() + 1, STEPS))
-    count_steps(flat, _pixels(positions), _pixels(weights), counts)
-    return counts @ _shares(bins, blur, circular)
+    flat = _flat(regions, values.shape)
+    counts = np.zeros((flat.max() + 1, STEPS), np.float32)
+    weights = None if weights is None else _pixels(weights.reshape(values.shape))
+    count_steps(flat, _pixels(values), *map(float, limits), weights, counts)
+    return counts @ _shares(limits, bins, blur, circular, knee)
 
 
 def neighbours(regions: Ints) -> Ints:
@@ -50,19 +58,23 @@ def neighbours(regions: Ints) -> Ints:
 
 def normalise(values: Floats) -> Floats:
     """`values` stretched linearly to run from 0 to 1. Where none stands out, all are 0."""
-    low, high = values.min(), values.max()
-    # Differences that are only rounding must not be stretched.
-    return (values - low) / (high - low) if high - low > 1e-6 * abs(high) else np.zeros(values.shape)
+    return stretch(np.ascontiguousarray(values, float))
 
 
 @cache
-def _shares(bins: int, blur: float, circular: bool) -> Floats:
-    apart = np.abs((np.arange(STEPS)[:, None] + 0.5) * bins / STEPS - (np.arange(bins) + 0.5))
+def _shares(
+    limits: tuple[float, float], bins: int, blur: float, circular: bool, knee: float | None
+) -> Floats:
+    """(step, bin): how the values are shared out, once counted in `STEPS` even steps."""
+    scale = np.linspace(*limits, 2 * STEPS + 1)
+    if knee:
+        scale /= np.abs(scale) + knee
+    apart = np.abs(bins * normalise(scale)[1::2, None] - (np.arange(bins) + 0.5))
     if circular:
         apart = np.minimum(apart, bins - apart)
     # The far tails would be subnormal in float32, which is slow.
     shares = np.exp(-0.5 * (apart / blur) ** 2) * (apart < 4 * blur)
-    return shares / shares.sum(axis=1, keepdims=True)
+    return np.divide(shares, shares.sum(axis=1, keepdims=True), dtype=np.float32)
 
 
 def _pixels(values: Floats) -> Floats:

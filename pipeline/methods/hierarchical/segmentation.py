@@ -6,20 +6,21 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Floats, Ints
+from saliflow.pipeline.methods.hierarchical.kernels.edges import sorted_edges
 from saliflow.pipeline.methods.hierarchical.kernels.levels import merge_level
-from saliflow.pipeline.methods.hierarchical.kernels.voxels import SIZE, merge_voxels, sorted_edges
+from saliflow.pipeline.methods.hierarchical.kernels.voxels import merge_voxels
 from saliflow.pipeline.methods.hierarchical.regions import neighbours, region_sums, soft_counts
 
-LEVEL_LIMITS = (0.03, 0.055, 0.09, 0.14)
+LEVEL_LIMITS = (0.04, 0.065, 0.1, 0.15)
 """The dearest merge that each level above the finest makes."""
 LEVELS = len(LEVEL_LIMITS) + 1
 
 # Shading changes lightness far more than hue, so hue counts for more.
-CHANNEL_WEIGHTS = np.diag([1.0, 1.5, 1.5])
-MOTION_WEIGHT = 0.5
+CHANNEL_WEIGHTS = (1.0, 1.5, 1.5)
+SMOOTHING = cv2.getGaussianKernel(3, 0.5)
 TOLERANCE = 8.0
 """Mean colours this close belong together, however large their regions."""
-SLACK = 0.02
+SLACK = 0.03
 """Small regions may differ by more: this, over their share of the clip, adds to the squared tolerance."""
 GROWTH = 2.5
 """A region that grows to this many times its first size starts again under a new label."""
@@ -53,7 +54,8 @@ class Hierarchy:
 class _Memory:
     """All that a clip leaves to the next: its last frame, and (level, finest region) labels and sizes."""
 
-    voxels: Floats
+    lab: Floats
+    flow: Floats
     finest: Ints
     labels: Ints
     first_sizes: Floats
@@ -81,20 +83,19 @@ class Segmenter:
             raise ValueError(f"need lab (time, y, x, 3) and flow (time, y, x, 2): {lab.shape}, {flow.shape}")
         if memory and memory.finest.shape != lab.shape[1:3]:
             raise ValueError(f"frames of {lab.shape[1:3]} follow frames of {memory.finest.shape}")
-        flow = np.ascontiguousarray(flow, np.float32)
-        voxels = [_voxels(*frame) for frame in zip(lab, flow, strict=True)]
-
-        nodes = np.concatenate([memory.voxels, *voxels] if memory else voxels)
+        lab, flow = np.asarray(lab, np.float32), np.ascontiguousarray(flow, np.float32)
+        colours = _colours([memory.lab, *lab] if memory else list(lab))
+        motion = np.concatenate([memory.flow[None], flow] if memory else [flow]).reshape(-1, 2)
         previous = memory.finest.ravel() if memory else np.empty(0, np.int32)
         count = flow.size // 2
-        edges = sorted_edges(nodes, flow)
+        edges, smallest = sorted_edges(colours, flow), count / self._most_regions
         regions, continued = merge_voxels(
-            nodes, edges, previous, TOLERANCE, SLACK * count, count / self._most_regions
+            colours, motion, edges, previous, TOLERANCE, SLACK * count, smallest
         )
         regions = regions.reshape(lab.shape[:3])
 
         labels, first_sizes = self._build_levels(_summaries(regions, lab, flow), regions, continued)
-        self._memory = _Memory(voxels[-1], regions[-1], labels, first_sizes)
+        self._memory = _Memory(lab[-1].copy(), flow[-1].copy(), regions[-1], labels, first_sizes)
         return [_hierarchy(frame, labels) for frame in regions]
 
     def _build_levels(self, nodes: Floats, regions: Ints, continued: Ints) -> tuple[Ints, Floats]:
@@ -134,27 +135,32 @@ class Segmenter:
         return labels, first_sizes
 
 
-def _voxels(lab: Floats, flow: Floats) -> Floats:
-    colours = cv2.GaussianBlur(cv2.transform(np.asarray(lab, np.float32), CHANNEL_WEIGHTS), (3, 3), 0.5)
-    sizes = np.ones(lab.shape[:2], np.float32)
-    return cv2.merge([colours, flow * MOTION_WEIGHT, sizes]).reshape(-1, SIZE + 1)
+def _colours(lab: list[Floats]) -> Floats:
+    """(3, voxel): the frames' colours, lightly smoothed and weighted."""
+    colours = np.empty((3, len(lab), *lab[0].shape[:2]), np.float32)
+    for index, frame in enumerate(lab):
+        for plane, weight, out in zip(cv2.split(frame), CHANNEL_WEIGHTS, colours[:, index], strict=True):
+            cv2.sepFilter2D(plane, cv2.CV_32F, SMOOTHING * weight, SMOOTHING, out)
+    return colours.reshape(3, -1)
 
 
 def _summaries(regions: Ints, lab: Floats, flow: Floats) -> Floats:
     """(region, column): its share of the clip, its mean flow and its Lab histogram."""
-    # Most colours in footage are pale, so the bins of a and b are narrowest around grey.
-    chroma = [0.5 + 0.5 * plane / (np.abs(plane) + 20) for plane in (lab[..., 1].copy(), lab[..., 2].copy())]
-    counts = [soft_counts(regions, plane, bins=16, blur=0.6) for plane in (lab[..., 0] / 100, *chroma)]
+    counts = [
+        soft_counts(regions, lab[..., 0], (0, 100), bins=16, blur=0.6),
+        *(soft_counts(regions, lab[..., c], (-64, 64), bins=16, blur=0.6, knee=20) for c in (1, 2)),
+    ]
     sizes = counts[0].sum(axis=1, keepdims=True)
     columns = sizes / regions.size, region_sums(regions, flow) / sizes, np.hstack(counts) / (3 * sizes)
     return np.hstack(columns, dtype=np.float32)
 
 
 def _hierarchy(regions: Ints, labels: Ints) -> Hierarchy:
+    regions = regions.astype(np.intp)
     present = np.flatnonzero(np.bincount(regions.ravel()))
     present = present[labels[0, present].argsort()]
     numbers = np.zeros(labels.shape[1], np.int32)
     numbers[present] = np.arange(len(present))
-    levels = [np.unique(level, return_inverse=True) for level in labels[:, present]]
-    parents = np.array([parents for _, parents in levels], np.int32)
-    return Hierarchy(numbers.take(regions), parents, [names for names, _ in levels])
+    names = [np.array(sorted(set(level))) for level in labels[:, present].tolist()]
+    parents = [own.searchsorted(level) for own, level in zip(names, labels[:, present], strict=True)]
+    return Hierarchy(numbers.take(regions), np.array(parents, np.int32), names)

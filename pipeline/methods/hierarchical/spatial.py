@@ -7,17 +7,20 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from saliflow.core.video import Floats, Ints
-from saliflow.pipeline.methods.hierarchical.kernels.regions import fill_chi_square, shorten_paths
+from saliflow.pipeline.methods.hierarchical.kernels.pairs import fill_chi_square, fill_geodesic
 from saliflow.pipeline.methods.hierarchical.regions import normalise, region_sums
 
-REACH = 6
-"""Regions more sigmas of colour apart than this count as that far: their similarity is 1e-8."""
+REACH = 4.5
+"""Regions more sigmas of colour apart than this count as that far: their similarity is 4e-5."""
 
 
 def chi_square_distances(histograms: Floats) -> Floats:
     """(region, region): half the sum of (p - q)² / (p + q) over the bins of `histograms` (region, bin)."""
-    distances = np.zeros((len(histograms), len(histograms)))
-    fill_chi_square(np.ascontiguousarray(histograms, np.float32), distances)
+    count, bins = histograms.shape
+    padded = np.zeros((count, _whole_vectors(bins)), np.float32)
+    padded[:, :bins] = histograms
+    distances = np.zeros((count, count), np.float32)
+    fill_chi_square(padded, distances)
     return distances
 
 
@@ -28,7 +31,7 @@ def contrast(histograms: Iterable[Floats], areas: Floats, centres: Floats, *, si
     """
     # With equal weights, the sum of the features' distances is the distance of all their bins together.
     distances = chi_square_distances(np.hstack(list(histograms)))
-    nearness = np.exp(-cdist(centres, centres, "sqeuclidean") / sigma**2)
+    nearness = np.exp(cdist(centres, centres, "sqeuclidean") / -(sigma**2), dtype=np.float32)
     return normalise((distances * nearness) @ areas)
 
 
@@ -46,20 +49,17 @@ def objectness(
     This is the boundary connectivity of Zhu, Liang, Wei and Sun (2014). A region spans those that a path
     through touching `pairs` reaches with about `sigma` of change in mean Lab `colours`.
     """
-    on_border = border_lengths > 0
-    linked = on_border[:, None] & on_border
-    linked[pairs[:, 0], pairs[:, 1]] = linked[pairs[:, 1], pairs[:, 0]] = True
-    np.fill_diagonal(linked, True)
-    geodesic = np.where(linked, cdist(colours, colours) / sigma, REACH).astype(np.float32)
-    shorten_paths(geodesic, float(REACH))
-    similarity = np.exp(-0.5 * np.minimum(geodesic, REACH) ** 2)
+    count = len(colours)
+    geodesic = np.full((count, _whole_vectors(count)), REACH, np.float32)
+    fill_geodesic(colours / sigma, pairs, border_lengths > 0, REACH, geodesic)
+    similarity = np.exp(-0.5 * geodesic**2)[:, :count].astype(float)
     connectivity = similarity @ border_lengths / np.sqrt(similarity @ areas)
     return np.exp(-0.5 * connectivity**2)
 
 
 def movement(centres: Floats, previous_centres: Floats, *, rate: float) -> Floats:
     """Grows from 1 with the distance that each centre has moved. A new region's previous one is NaN."""
-    return np.exp(rate * np.nan_to_num(np.hypot(*(centres - previous_centres).T)))
+    return np.exp(rate * np.fmax(np.hypot(*(centres - previous_centres).T), 0))
 
 
 def characteristics(location: Floats, objectness: Floats, movement: Floats) -> Floats:
@@ -70,6 +70,11 @@ def characteristics(location: Floats, objectness: Floats, movement: Floats) -> F
 def combine(contrast: Floats, characteristics: Floats) -> Floats:
     """Each region's saliency in this frame alone, from 0 to 1 (eq. 3)."""
     return normalise(contrast * characteristics)
+
+
+def _whole_vectors(length: int) -> int:
+    """A row length that leaves the compiled loops no remainder to finish one value at a time."""
+    return length + -length % 32
 
 
 @lru_cache(maxsize=4)

@@ -15,8 +15,10 @@ def follow(values: Floats, previous_labels: Ints, labels: Ints) -> Floats:
 
     `previous_labels` are in rising order.
     """
-    places = np.searchsorted(previous_labels, labels).clip(max=len(previous_labels) - 1)
-    return np.where((previous_labels[places] == labels)[:, None], values[places], np.nan)
+    places = previous_labels[:-1].searchsorted(labels)
+    followed = values.take(places, axis=0)
+    followed[previous_labels[places] != labels] = np.nan
+    return followed
 
 
 def window_lengths(speed_mean: Floats, speed_std: Floats, *, longest: int, decay: float) -> Floats:
@@ -36,7 +38,7 @@ def smooth(history: Floats, windows: Floats, *, sigma: float) -> Floats:
     counted = (ages <= windows[:, None]) & ~np.isnan(history)
     # A window shorter than one frame holds this frame alone, whatever its width.
     weights = counted * np.exp(-0.5 * (ages / (sigma * np.maximum(windows, 1)[:, None])) ** 2)
-    return np.sum(weights * history, axis=1, where=counted) / weights.sum(axis=1)
+    return np.vecdot(weights, np.where(counted, history, 0)) / weights.sum(axis=1)
 
 
 def fuse(hierarchy: Hierarchy, saliency: list[Floats]) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from saliflow.core.video import Floats, Ints
-from saliflow.pipeline.methods.hierarchical.kernels.regions import chi_square
+from saliflow.pipeline.methods.hierarchical.kernels.pairs import chi_square
 
 
 @njit(nogil=True, cache=True)

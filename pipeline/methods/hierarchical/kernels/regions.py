@@ -1,4 +1,4 @@
-"""Loops over the pixels of regions and over pairs of regions."""
+"""Loops over the pixels of regions."""
 
 import numpy as np
 from numba import njit
@@ -15,12 +15,24 @@ def add_rows(regions: Ints, rows: Floats, sums: Floats) -> None:
 
 
 @njit(nogil=True, cache=True)
-def count_steps(regions: Ints, positions: Floats, weights: Floats, counts: Floats) -> None:
-    """Add each weight to its region's row of `counts`, whose columns divide 0..1 evenly."""
-    steps = counts.shape[1]
+def count_steps(
+    regions: Ints, values: Floats, low: float, high: float, weights: Floats | None, counts: Floats
+) -> None:
+    """Add each weight, or 1, to its region's row of `counts`, whose columns divide `low` to `high`."""
+    steps = np.empty(len(regions), np.uint32)
+    width = counts.shape[1]
+    offset, scale = np.float32(low), np.float32(width / (high - low))
     for pixel in range(len(regions)):
-        step = max(0, min(int(positions[pixel] * steps), steps - 1))
-        counts[np.uint32(regions[pixel]), np.uint32(step)] += weights[pixel]
+        step = max(np.int32(0), min(np.int32((values[pixel] - offset) * scale), np.int32(width - 1)))
+        steps[pixel] = regions[pixel] * width + step
+    # Neighbours often fall in one step. Taking pixels from four places in turn spares the wait.
+    flat, quarter = counts.reshape(-1), len(regions) // 4
+    for pixel in range(quarter):
+        for part in range(4):
+            place = np.uint32(pixel + part * quarter)
+            flat[steps[place]] += np.float32(1) if weights is None else weights[place]
+    for pixel in range(4 * quarter, len(regions)):
+        flat[steps[pixel]] += np.float32(1) if weights is None else weights[pixel]
 
 
 @njit(nogil=True, cache=True)
@@ -36,30 +48,13 @@ def mark_neighbours(regions: Ints, touching: Bools) -> None:
                 touching[np.uint32(row[x]), np.uint32(row[x + 1])] = True
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def chi_square(one: Floats, other: Floats) -> float:
-    total = np.float32(0)
-    for column in range(len(one)):
-        total += (one[column] - other[column]) ** 2 / (one[column] + other[column] + np.float32(1e-20))
-    return float(total) / 2
-
-
 @njit(nogil=True, cache=True)
-def fill_chi_square(histograms: Floats, distances: Floats) -> None:
-    for one in range(len(histograms)):
-        for other in range(one):
-            distances[one, other] = distances[other, one] = chi_square(histograms[one], histograms[other])
-
-
-@njit(nogil=True, cache=True, fastmath=True)
-def shorten_paths(lengths: Floats, reach: float) -> None:
-    """Floyd and Warshall's shortest paths, in place. Those longer than `reach` may stay too long."""
-    onward = np.empty(len(lengths), np.float32)
-    for via in range(len(lengths)):
-        for end in range(len(lengths)):
-            onward[end] = lengths[via, end]
-        for start in range(len(lengths)):
-            first = onward[start]
-            if first <= reach:
-                for end in range(len(lengths)):
-                    lengths[start, end] = min(lengths[start, end], first + onward[end])
+def stretch(values: Floats) -> Floats:
+    low = high = values[0]
+    for value in values:
+        low, high = min(low, value), max(high, value)
+    stretched = np.empty(len(values))
+    for index in range(len(values)):
+        # Differences that are only rounding must not be stretched.
+        stretched[index] = (values[index] - low) / (high - low) if high - low > 1e-6 * abs(high) else 0
+    return stretched

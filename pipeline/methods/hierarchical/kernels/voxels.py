@@ -10,67 +10,34 @@ from numba import njit
 from saliflow.core.video import Floats, Ints
 
 SIZE = 5
-BUCKETS = 256
-BUCKETS_A_UNIT = 6
-
-
-@njit(nogil=True, cache=True, fastmath=True)
-def sorted_edges(nodes: Floats, flow: Floats) -> Ints:
-    """(edge, 2) pairs of voxels, the most alike in colour first.
-
-    `flow` (time, y, x, 2) covers the last voxels of `nodes`. Each of those is joined to the one on its
-    right, the one below and the one it came from, or to itself where there is none.
-    """
-    frames, height, width, _ = flow.shape
-    first = len(nodes) - frames * height * width
-    others = np.empty((len(nodes) - first, 3), np.uint32)
-    buckets = np.empty(others.shape, np.uint8)
-    starts = np.zeros(BUCKETS + 1, np.uint32)
-    row = 0
-    for t in range(frames):
-        frame_before = first + (t - 1) * height * width
-        for y in range(height):
-            for x in range(width):
-                voxel = first + row
-                from_x, from_y = round(x - flow[t, y, x, 0]), round(y - flow[t, y, x, 1])
-                seen = frame_before >= 0 and 0 <= from_x < width and 0 <= from_y < height
-                ends = (
-                    voxel + 1 if x + 1 < width else voxel,
-                    voxel + width if y + 1 < height else voxel,
-                    frame_before + from_y * width + from_x if seen else voxel,
-                )
-                for side in range(3):
-                    distance = np.sqrt(_squared(nodes, np.uint32(voxel), np.uint32(ends[side]), 0, 3))
-                    bucket = np.uint8(min(distance * BUCKETS_A_UNIT, BUCKETS - 1))
-                    others[np.uint32(row), side] = ends[side]
-                    buckets[np.uint32(row), side] = bucket
-                    starts[bucket + 1] += 1
-                row += 1
-    for bucket_end in range(BUCKETS):
-        starts[bucket_end + 1] += starts[bucket_end]
-    edges = np.empty((others.size, 2), np.uint32)
-    for row in range(len(others)):
-        for side in range(3):
-            place = starts[buckets[row, side]]
-            starts[buckets[row, side]] += 1
-            edges[place, 0], edges[place, 1] = first + row, others[row, side]
-    return edges
+MOTION_WEIGHT = 0.25
+"""Regions whose flow differs by 2 pixels have their squared distance in colour doubled."""
 
 
 @njit(nogil=True, cache=True, fastmath=True)
 def merge_voxels(
-    nodes: Floats, edges: Ints, previous: Ints, tolerance: float, slack: float, smallest: float
+    colours: Floats,
+    motion: Floats,
+    edges: Ints,
+    previous: Ints,
+    tolerance: float,
+    slack: float,
+    smallest: float,
 ) -> tuple[Ints, Ints]:
     """Each new voxel's region, and for each region the old one that it continues, or -1.
 
-    The first `nodes` are the last frame of the clip before, whose regions `previous` gives.
-    `nodes` and `edges` are overwritten.
+    `colours` is (3, voxel) and `motion` (voxel, 2). The first voxels are the last frame of the clip
+    before, whose regions `previous` gives. `edges` is overwritten.
     """
     old = len(previous)
+    nodes = np.empty((len(motion), SIZE + 1), np.float32)
     parents = np.empty(len(nodes), np.uint32)
     numbers = np.empty(len(nodes), np.int32)
     for voxel in range(len(nodes)):
         parents[voxel], numbers[voxel] = voxel, -1
+        for channel in range(3):
+            nodes[voxel, channel] = colours[channel, voxel]
+        nodes[voxel, 3], nodes[voxel, 4], nodes[voxel, SIZE] = motion[voxel, 0], motion[voxel, 1], 1
     heads = np.zeros(old, np.uint32)
     for voxel in range(old - 1, -1, -1):
         heads[previous[voxel]] = voxel
@@ -85,7 +52,10 @@ def merge_voxels(
             continue
         # The lower index becomes the root, so a root below `old` marks a region with an old label.
         low, high = min(one, other), max(one, other)
-        excess = _squared(nodes, low, high, 0, 3) * (1 + _squared(nodes, low, high, 3, 5)) - tolerance**2
+        excess = (
+            _squared(nodes, low, high, 0, 3) * (1 + MOTION_WEIGHT * _squared(nodes, low, high, 3, 5))
+            - tolerance**2
+        )
         sizes = nodes[low, SIZE], nodes[high, SIZE]
         if high >= old and excess * sizes[0] * sizes[1] <= slack * (sizes[0] + sizes[1]):
             _join(parents, nodes, low, high)
