@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from saliflow._events import events, watch
     from saliflow._maps import ingest, method, open_results, run, saliency, stream
     from saliflow._scores import evaluate, report
     from saliflow.core.errors import SaliflowError
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
+    "saliflow._events": ["events", "watch"],
     "saliflow._maps": ["ingest", "method", "open_results", "run", "saliency", "stream"],
     "saliflow._scores": ["evaluate", "report"],
     "saliflow.core.errors": ["SaliflowError"],
@@ -26,6 +28,7 @@ __all__ = [
     "SaliflowError",
     "Variable",
     "evaluate",
+    "events",
     "ingest",
     "method",
     "open_results",
@@ -33,6 +36,7 @@ __all__ = [
     "run",
     "saliency",
     "stream",
+    "watch",
 ]
 
 

@@ -1,0 +1,80 @@
+"""The public functions that find events."""
+
+import os
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from saliflow.cluster.pool import open_pool
+from saliflow.core.errors import InputError
+from saliflow.pipeline.registry import DEFAULT_METHOD, MethodLike
+from saliflow.stores.files import Location, locate
+from saliflow.stores.live import Camera
+from saliflow.stores.sources.discover import discover
+from saliflow.stores.sources.source import Reading
+from saliflow.workflows.events.findings import Findings
+from saliflow.workflows.events.request import Request
+from saliflow.workflows.events.search import search
+from saliflow.workflows.site import open_site
+from saliflow.workflows.watch.watcher import Patience, Watcher
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def events(
+    inputs: Any,
+    out: Location,
+    method: MethodLike = DEFAULT_METHOD,
+    client: "Client | None" = None,
+    *,
+    clips: bool = False,
+    boxes: bool = False,
+    maps: bool = False,
+    join: bool = False,
+    workers: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Findings:
+    """Find when and where something happens, and write the tables, tracks, pictures and page under `out`.
+
+    `inputs` are as for `run`. `options` are `sensitivity`, `min_size`, `min_length`, `before`, `after`, `merge`,
+    `regions`, `ignore`, `timezone`, `time_pattern`, `time_from`, those for reading, and the method's parameters.
+    The result has the tables as `.events` and `.videos`, and `.tracks(video)`. An input that fails raises a
+    warning; if all fail, that is an error.
+    """
+    reading, options = Reading.split(options)
+    request, folder = Request.of(method, options, maps=maps, join=join, clips=clips, boxes=boxes), locate(out)
+    sources = discover(inputs, reading, skip=folder)
+    with open_pool(client, workers=workers, progress=progress) as pool:
+        findings = search(sources, request, folder, pool)
+    if not findings.searched:
+        raise InputError("\n".join(findings.problems))
+    for problem in findings.problems:
+        warnings.warn(problem, stacklevel=2)
+    return findings
+
+
+def watch(
+    stream: str | int | os.PathLike[str],
+    out: Location | None = None,
+    method: MethodLike = DEFAULT_METHOD,
+    *,
+    maps: bool = False,
+    **options: Any,
+) -> Watcher:
+    """An iterator over what happens in a live stream, as dictionaries whose `type` is `start`, `end`, `gap`, ...
+
+    `stream` is a URL, a webcam's number, or a file to play at its own speed. `options` are the rules of `events`,
+    `timezone`, `timeout`, `give_up`, `duration` and the method's parameters. Use it in a `with` block, so that what
+    it records under `out` is complete however the loop ends.
+    """
+    own = {key: value for key in Patience.model_fields if (value := options.pop(key, None)) is not None}
+    request, patience = (
+        Request.of(method, options | {"causal": True}, maps=maps),
+        Patience.parse(own, "watch"),
+    )
+    camera, folder = Camera.at(stream), None if out is None else locate(out)
+    if folder:
+        with open_pool(workers=1) as pool, open_site(folder, [], pool):
+            pass  # it has shown that the folder can be written
+    return Watcher(camera, request, patience, folder)

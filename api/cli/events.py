@@ -1,0 +1,123 @@
+"""`saliflow events`."""
+
+import functools
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from saliflow.cli.options import Command, Common, common_options, reading_options, set_option
+from saliflow.cli.output import Exit, complain, print_json, say
+from saliflow.cli.run import inputs_argument, out_option
+
+if TYPE_CHECKING:
+    from saliflow.stores.sources.source import Reading
+    from saliflow.workflows.events.findings import Searched
+
+_EVENTS_PRINTED = 10
+# One decoder with its threads keeps up with a video smaller than this, in less time than processes take to start.
+_ALONE_ON_THREADS_BELOW = 1e9
+
+
+def rule_options(command: Command) -> Command:
+    """What counts as an event, for `events` and `watch`. They reach the command under their own names."""
+    seconds = functools.partial(
+        click.option, type=lambda text: float(str(text).removesuffix("s")), metavar="SECONDS"
+    )
+    region = functools.partial(click.option, multiple=True, metavar="REGION")
+    options = [
+        click.option("--sensitivity", type=float, metavar="0..1", help="Higher finds more.  [default: 0.5]"),
+        click.option(
+            "--min-size", type=float, metavar="PIXELS", help="Leave out objects shorter than this both ways."
+        ),
+        seconds("--min-length", help="Leave out events with less movement than this."),
+        seconds("--before", help="Padding before the movement.  [default: 1.5]"),
+        seconds("--after", help="Padding after the movement.  [default: 2]"),
+        seconds("--merge", help="A shorter pause does not end an event.  [default: 2]"),
+        region(
+            "--region",
+            "--roi",
+            "regions",
+            help="Watch only here: a mask image, or corners as '0,0 320,0 320,90'.",
+        ),
+        region("--ignore", help="Do not watch here. Both may be repeated."),
+        click.option("--timezone", metavar="ZONE", help="The camera's time zone, such as Europe/Paris."),
+        click.option("--maps", is_flag=True, help="Store the saliency maps too."),
+        click.option(
+            "--method", "-m", default="auto", show_default=True, help="What finds the moving regions."
+        ),
+        set_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@inputs_argument
+@out_option
+@click.option("--clips", is_flag=True, help="Cut a clip for each event, without re-encoding where possible.")
+@click.option("--boxes", is_flag=True, help="Cut clips with a box round each object, re-encoded.")
+@click.option("--join", is_flag=True, help="Read each camera's consecutive files as one recording.")
+@rule_options
+@click.option(
+    "--time-pattern", metavar="PATTERN", help="The start time in file names, such as %d%m%y-%H%M%S."
+)
+@click.option(
+    "--time-from",
+    type=click.Choice(["auto", "name", "metadata", "local-metadata"]),
+    help="Where the start time is.  [default: auto]",
+)
+@reading_options
+@common_options
+def events(
+    inputs: tuple[str, ...],
+    out: str,
+    method: str,
+    parameters: dict[str, Any],
+    reading: "Reading",
+    common: Common,
+    **options: Any,
+) -> Exit:
+    """Find when and where something happens in recordings.
+
+    Writes OUT/events.csv, OUT/videos.csv and a page to browse, OUT/events.html. Running it again with other rules
+    takes moments, since only --method, --set, --maps and the options for reading make it analyse the video again.
+    """
+    from saliflow.stores.files import locate
+    from saliflow.stores.sources.discover import discover
+    from saliflow.workflows.events.request import Request
+    from saliflow.workflows.events.search import search
+
+    started, folder = time.monotonic(), locate(out)
+    switches = {name: options.pop(name) for name in ("maps", "join", "clips", "boxes")}
+    request = Request.of(method, options | parameters, **switches)
+    sources = discover(inputs, reading, skip=folder)
+    chatty = not (common.quiet or common.json)
+    alone = len(sources) == 1 and sources[0].stored_bytes() < _ALONE_ON_THREADS_BELOW
+    with common.pool(() if alone else sources) as pool:
+        findings = search(sources, request, folder, pool, _announce if chatty else None)
+    if common.json:
+        print_json(findings.as_json())
+    elif chatty and findings.searched:
+        active = sum(bool(row["events"]) for row in findings.video_rows)
+        found, videos = _count(len(findings.event_rows), "event"), _count(len(findings.video_rows), "video")
+        say(f"{found} in {active:,} of {videos}, in {time.monotonic() - started:.1f} s. Open {findings.page}")
+    for problem in findings.problems:
+        complain(problem)
+    return Exit.FAILED_INPUTS if findings.problems else Exit.OK
+
+
+def _announce(searched: "Searched") -> None:
+    spans = [f"{_position(each.start)}-{_position(each.end)}" for each in searched.events[:_EVENTS_PRINTED]]
+    more = ["..."] if len(searched.events) > _EVENTS_PRINTED else []
+    say("  ".join([f"{searched.recording.name}: {_count(len(searched.events), 'event')}", *spans, *more]))
+
+
+def _position(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}".removeprefix("0:")
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From maps to blobs, from blobs to tracks, and from tracks to events. No step needs a later frame."""

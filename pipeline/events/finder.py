@@ -1,0 +1,136 @@
+"""Events from tracks, decided as the frames come, so that a recording and a live stream share the rules."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from saliflow.core.video import Size
+from saliflow.pipeline.events.linking import UNSEEN_SECONDS
+from saliflow.pipeline.events.objects import Sighting
+from saliflow.pipeline.events.rules import Gate, Rules
+
+_LONGEST_FRAME = 0.15
+
+
+class Moment(NamedTuple):
+    """A frame, and when it is shown."""
+
+    frame: int
+    time: float
+    until: float
+
+    @classmethod
+    def of(cls, frame: int, time: float, shown: float, interval: float) -> "Moment":
+        """A frame that stays up through a hole in the recording says nothing about that hole."""
+        return cls(frame, time, time + min(shown, max(2 * interval, _LONGEST_FRAME)))
+
+
+class Peak(NamedTuple):
+    moment: Moment
+    sighting: Sighting
+
+
+@dataclass(frozen=True)
+class Event:
+    number: int
+    start: float
+    end: float
+    """`start` and `end` include the padding. While the event lasts, `end` is as far as it is known."""
+    motion_start: float
+    motion_end: float
+    peak: Peak
+    tracks: frozenset[int]
+    ended: bool
+
+
+@dataclass
+class _Spell:
+    """A stretch of movement: of one object, or of all the objects of an event."""
+
+    start: float
+    end: float
+    peak: Peak
+    tracks: set[int] = field(default_factory=set)
+    moving_seconds: float = 0.0
+
+    def absorb(self, start: float, end: float, peak: Peak) -> None:
+        self.start, self.end = min(self.start, start), max(self.end, end)
+        if peak.sighting.score > self.peak.sighting.score:
+            self.peak = peak
+
+
+class EventFinder:
+    """Reports each event twice: as soon as it is certain, and when it has ended. Events never overlap."""
+
+    def __init__(self, rules: Rules, source: Size, interval: float, start: float = 0.0) -> None:
+        self._rules, self._gate = rules, Gate(rules, source)
+        self._patience = max(UNSEEN_SECONDS, 2.5 * interval)
+        self._pause = max(rules.merge, rules.after, interval / 2)
+        self._spells: dict[int, _Spell] = {}
+        self._open: _Spell | None = None
+        self._announced, self._count, self._free_from = False, 0, start
+
+    def peak_frames(self) -> set[int]:
+        """The frames seen so far that may yet be named as an event's peak."""
+        return {each.peak.moment.frame for each in (self._open, *self._spells.values()) if each}
+
+    def push(self, moment: Moment, linked: list[Sighting]) -> list[Event]:
+        """What this frame settles. Leaving out empty frames only delays the news."""
+        self._spells = {
+            track: spell for track, spell in self._spells.items() if moment.time - spell.end <= self._patience
+        }
+        # An object that has yet to prove itself may turn out to have bridged the pause.
+        earliest = min(
+            [moment.time, *(each.start for each in self._spells.values() if not self._proven(each))]
+        )
+        news = self._close(math.inf) if self._open and earliest - self._open.end > self._pause else []
+        for sighting in filter(self._gate.passes, linked):
+            self._note(Peak(moment, sighting))
+        if self._open and not self._announced and self._open.end - self._open.start >= self._rules.min_length:
+            self._announced, self._count = True, self._count + 1
+            news.append(self._event(self._open, math.inf, ended=False))
+        return news
+
+    def finish(self, time: float) -> list[Event]:
+        """The video stops at `time`."""
+        news = self._close(time)
+        self._spells.clear()
+        return news
+
+    def resume(self, time: float) -> None:
+        """The video goes on from `time`, so no padding reaches back past it."""
+        self._free_from = time
+
+    def _note(self, peak: Peak) -> None:
+        moment, track = peak.moment, peak.sighting.track
+        spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak))
+        spell.absorb(moment.time, moment.until, peak)
+        spell.moving_seconds += moment.until - moment.time
+        if self._proven(spell):
+            self._open = self._open or _Spell(spell.start, spell.end, spell.peak)
+            self._open.absorb(spell.start, spell.end, spell.peak)
+            self._open.tracks.add(track)
+
+    def _proven(self, spell: _Spell) -> bool:
+        return spell.moving_seconds >= self._rules.proof_seconds - 1e-6
+
+    def _close(self, limit: float) -> list[Event]:
+        news = [self._event(self._open, limit, ended=True)] if self._open and self._announced else []
+        self._free_from = news[0].end if news else self._free_from
+        self._open, self._announced = None, False
+        self._spells = {track: spell for track, spell in self._spells.items() if not self._proven(spell)}
+        return news
+
+    def _event(self, spell: _Spell, limit: float, *, ended: bool) -> Event:
+        start = max(spell.start - self._rules.before, self._free_from)
+        end = min(spell.end + self._rules.after, limit)
+        return Event(
+            self._count,
+            start,
+            end,
+            spell.start,
+            min(spell.end, end),
+            spell.peak,
+            frozenset(spell.tracks),
+            ended,
+        )

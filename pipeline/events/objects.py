@@ -1,0 +1,86 @@
+"""One object in one frame, in source pixels."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from saliflow.core.video import Bytes, Ints, Size
+from saliflow.pipeline.events.blobs import AREA, SHAPE_SIDE
+
+_DECADES = 5
+
+
+class Box(NamedTuple):
+    """Edges, with the top left corner of the picture at (0, 0)."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> complex:
+        return complex(self.left + self.right, self.top + self.bottom) / 2
+
+    def moved(self, by: complex) -> "Box":
+        return Box(self.left + by.real, self.top + by.imag, self.right + by.real, self.bottom + by.imag)
+
+    def overlap(self, other: "Box") -> float:
+        wide = min(self.right, other.right) - max(self.left, other.left)
+        high = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return wide * high if wide > 0 and high > 0 else 0.0
+
+    def pushed_into(self, other: "Box") -> "Box":
+        wide, high = min(self.width, other.width), min(self.height, other.height)
+        left = min(max(self.left, other.left), other.right - wide)
+        top = min(max(self.top, other.top), other.bottom - high)
+        return Box(left, top, left + wide, top + high)
+
+    def pixels(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height in whole pixels."""
+        left, top, right, bottom = map(round, self)
+        return left, top, max(1, right - left), max(1, bottom - top)
+
+
+class Sighting(NamedTuple):
+    box: Box
+    score: float
+    """Mean saliency (0 to 1) times size on a logarithmic scale: 0 at 1/100,000 of the picture, 1 for all of it."""
+    movement: float
+    """Roughly how many pixels of the map its outline has just moved."""
+    shape: int = 2**64 - 1
+    """Which cells of a grid over the box it fills, a bit each."""
+    track: int = 0
+
+    def cells(self) -> Bytes:
+        bits = np.unpackbits(np.frombuffer(self.shape.to_bytes(8, "little"), np.uint8))
+        return bits.reshape(SHAPE_SIDE, SHAPE_SIDE)
+
+
+def sightings(table: Ints, map_size: Size, source: Size) -> list[Sighting]:
+    """The objects in one frame's table of blobs."""
+    down, across = source.height / map_size.height, source.width / map_size.width
+    return [
+        Sighting(
+            Box(left * across, top * down, right * across, bottom * down),
+            saliency / 255 * max(0.0, 1 + math.log10(area / map_size.area) / _DECADES),
+            stirred / math.sqrt(area),
+            upper | lower << 32,
+        )
+        for left, top, right, bottom, area, saliency, stirred, upper, lower in table[
+            table[:, AREA] > 0
+        ].tolist()
+    ]

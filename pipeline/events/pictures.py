@@ -1,0 +1,50 @@
+"""Boxes drawn on frames, and the map of where things happened."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from saliflow.core.video import Bytes, Floats, Size
+from saliflow.pipeline.drawing import overlay
+from saliflow.pipeline.events.objects import Box, Sighting
+
+THUMBNAIL_SIDE = 480
+_HEAT_SIDE = 160
+_YELLOW, _BLACK = (255, 220, 0), (0, 0, 0)
+
+
+def with_boxes(rgb: Bytes, source: Size, boxes: Iterable[tuple[Box, str]]) -> Bytes:
+    """A copy of the frame with labelled boxes, which are given in pixels of the `source`."""
+    picture, scale = rgb.copy(), rgb.shape[1] / source.width
+    weight = max(1, round(max(rgb.shape) / 480))
+    for box, label in boxes:
+        margin = 2 * weight  # so that a small object is not hidden by its own box
+        corner = (round(box.left * scale) - margin, round(box.top * scale) - margin)
+        opposite = (round(box.right * scale) + margin, round(box.bottom * scale) + margin)
+        place = (max(corner[0], 0), max(corner[1] - 4 * weight, 12 * weight))
+        for colour, thickness in ((_BLACK, weight + 2), (_YELLOW, weight)):
+            cv2.rectangle(picture, corner, opposite, colour, thickness)
+            cv2.putText(picture, label, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * weight, colour, thickness)
+    return picture
+
+
+class Activity:
+    """The seconds for which objects covered each place."""
+
+    def __init__(self, source: Size) -> None:
+        self.seconds: Floats = np.zeros(source.within(_HEAT_SIDE), np.float32)
+        self._scale = np.tile(np.divide(self.seconds.shape, source)[::-1], 2)
+
+    def add(self, sighting: Sighting, seconds: float) -> None:
+        left, top, right, bottom = (int(edge) for edge in self._scale * sighting.box)
+        if (window := self.seconds[top : bottom + 1, left : right + 1]).size:
+            window += cv2.resize(sighting.cells() * np.float32(seconds), window.shape[::-1])
+
+
+def heat_picture(rgb: Bytes, seconds: Floats) -> Bytes:
+    """The frame, tinted by activity. The square root keeps a passer-by visible beside someone who stayed."""
+    if not seconds.any():
+        return rgb
+    smooth = np.sqrt(cv2.GaussianBlur(seconds, (0, 0), 1))
+    return overlay(rgb, cv2.convertScaleAbs(smooth, alpha=255 / float(smooth.max())))

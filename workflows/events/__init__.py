@@ -1,0 +1,1 @@
+"""From footage to events: tables, tracks, pictures, clips and a page."""

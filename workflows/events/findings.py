@@ -1,0 +1,192 @@
+"""What a search found, as the rows of `events.csv`, `videos.csv` and `events.json`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from upath import UPath
+
+from saliflow.core.errors import StoreError, unknown_name
+from saliflow.stores.clock import iso
+from saliflow.stores.shards import open_store
+from saliflow.stores.sources.source import Source
+from saliflow.stores.tables import write_csv, write_text
+from saliflow.workflows.events.analysis import Found
+from saliflow.workflows.events.media import clip_name, thumbnail_name
+from saliflow.workflows.events.recordings import Recording
+from saliflow.workflows.events.request import Request
+from saliflow.workflows.events.tracks import BOX, MOT, STORE
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+EVENT_COLUMNS = (
+    *("video", "start_s", "end_s", "event", "start_time", "end_time", "motion_start_s", "motion_end_s"),
+    *("peak_s", "peak_frame", "score", *BOX, "objects", "file", "file_s", "thumbnail", "clip"),
+)
+VIDEO_COLUMNS = (
+    *("video", "status", "duration_s", "events", "active_s", "peak_score", "start_time", "time_from"),
+    *("recording", "offset_s", "frames", "file", "tracks", "message"),
+)
+PAGE = "events.html"
+_OPENINGS = {
+    "events.csv": ",".join(EVENT_COLUMNS) + "\r\n",
+    "videos.csv": ",".join(VIDEO_COLUMNS) + "\r\n",
+    "events.json": '{"generator": "saliflow"',
+    PAGE: '<!doctype html>\n<meta name="generator" content="saliflow">',
+}
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Failed:
+    source: Source
+    message: str
+
+
+@dataclass(frozen=True)
+class Searched:
+    recording: Recording
+    folder: UPath
+    events: list[Found]
+    problem: str | None = None
+    """Why its pictures or clips could not be made."""
+
+    @property
+    def problems(self) -> list[str]:
+        losses = [loss for part in self.recording.parts for loss in part.stored.losses]
+        return losses + ([self.problem] if self.problem else [])
+
+    @property
+    def relative_folder(self) -> str:
+        return f"{self.recording.name}/{self.folder.name}"
+
+
+class Findings:
+    """The results of a search for events."""
+
+    def __init__(self, out: UPath, request: Request, results: list[Searched | Failed]) -> None:
+        self.out, self.request = out, request
+        self.searched = [each for each in results if isinstance(each, Searched)]
+        self.failed = [each for each in results if isinstance(each, Failed)]
+        self.event_rows = [row for each in self.searched for row in event_rows(each, request)]
+        self.video_rows = [row for each in results for row in _video_rows(each)]
+
+    @cached_property
+    def events(self) -> "pd.DataFrame":
+        """The table in `events.csv`."""
+        return _data_frame(self.event_rows, EVENT_COLUMNS)
+
+    @cached_property
+    def videos(self) -> "pd.DataFrame":
+        """The table in `videos.csv`."""
+        return _data_frame(self.video_rows, VIDEO_COLUMNS)
+
+    @property
+    def page(self) -> UPath:
+        return self.out / PAGE
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence for each input that failed or could be read only in part."""
+        return [
+            *(each.message for each in self.failed),
+            *(text for each in self.searched for text in each.problems),
+        ]
+
+    def tracks(self, video: str | None = None) -> "xr.Dataset":
+        """Each object's box in each frame. With one video, its name may be left out."""
+        folders = {part.stored.video: each.folder for each in self.searched for part in each.recording.parts}
+        if video is None and len(self.searched) == 1:
+            video = self.searched[0].recording.name
+        if video not in folders:
+            raise KeyError(unknown_name("video", str(video), folders))
+        return open_store(folders[video] / STORE, dask=False)
+
+    def as_json(self) -> Record:
+        return {"generator": "saliflow", "events": self.event_rows, "videos": self.video_rows}
+
+    def write_tables(self) -> None:
+        write_csv(self.out / "events.csv", EVENT_COLUMNS, (row.values() for row in self.event_rows))
+        write_csv(self.out / "videos.csv", VIDEO_COLUMNS, (row.values() for row in self.video_rows))
+        options = self.request.rules.model_dump(mode="json") | self.request.clock.model_dump(mode="json")
+        options |= {"join": self.request.join, "parameters": self.request.blobs.method.parameters()}
+        write_text(self.out / "events.json", json.dumps(self.as_json() | {"options": options}))
+
+    @staticmethod
+    def require_own_files(out: UPath) -> None:
+        """Refuse to replace a table or a page that is someone else's, or has been given other columns."""
+        for name, opening in _OPENINGS.items():
+            if (path := out / name).is_file() and path.fs.head(path.path, len(opening)) != opening.encode():
+                raise StoreError(
+                    f"{path} is not as saliflow writes it, and would be replaced. Move it, or use another folder"
+                )
+
+    def __repr__(self) -> str:
+        return f"<{len(self.event_rows)} events in {len(self.video_rows)} videos: {self.page}>"
+
+
+def event_rows(searched: Searched, request: Request) -> Iterator[Record]:
+    recording, folder = searched.recording, None if searched.problem else searched.relative_folder
+    for event in searched.events:
+        part = recording.parts[recording.index_at(event.motion_start)]
+        yield (
+            dict.fromkeys(EVENT_COLUMNS)
+            | event.columns()
+            | {
+                "video": recording.name,
+                "start_time": iso(recording.clock_at(event.start)),
+                "end_time": iso(recording.clock_at(event.end)),
+                "file": part.source.address,
+                "file_s": round(event.motion_start - part.offset, 3),
+                "thumbnail": folder and f"{folder}/{thumbnail_name(event.number)}",
+                "clip": f"{folder}/{clip_name(event.number, request.boxes)}"
+                if folder and request.clips
+                else None,
+            }
+        )
+
+
+def _video_rows(result: Searched | Failed) -> Iterator[Record]:
+    """An event counts for each file that shows some of its movement."""
+    blank: Record = dict.fromkeys(VIDEO_COLUMNS)
+    if isinstance(result, Failed):
+        source = result.source
+        yield blank | {
+            "video": source.name,
+            "status": "failed",
+            "file": source.address,
+            "message": result.message,
+        }
+        return
+    shown: list[list[tuple[float, float]]] = [[] for _ in result.recording.parts]
+    for event in result.events:
+        for at, start, end in result.recording.stretches(event.motion_start, event.motion_end):
+            shown[at].append((end - start, event.score))
+    for part, own in zip(result.recording.parts, shown, strict=True):
+        problems = [*part.stored.losses, *([result.problem] if result.problem else [])]
+        yield blank | {
+            "video": part.stored.video,
+            "status": "partial" if problems else "ok",
+            "duration_s": round(part.end - part.start, 3),
+            "events": len(own),
+            "active_s": round(sum((seconds for seconds, _ in own), 0.0), 3),
+            "peak_score": round(max((score for _, score in own), default=0.0), 3),
+            "start_time": iso(part.began and part.began.time),
+            "time_from": part.began and part.began.origin,
+            "recording": result.recording.name,
+            "offset_s": round(part.offset, 3),
+            "frames": part.stored.frames,
+            "file": part.source.address,
+            "tracks": f"{result.relative_folder}/{MOT}",
+            "message": ". ".join(problems) or None,
+        }
+
+
+def _data_frame(rows: list[Record], columns: tuple[str, ...]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=list(columns))

@@ -1,0 +1,156 @@
+"""A thumbnail and a clip for each event."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+
+from upath import UPath
+
+from saliflow.cluster.tasks import Task, report, spare_threads, task
+from saliflow.core.video import Bytes, Frame, FrameSpec
+from saliflow.pipeline.events.objects import Box
+from saliflow.pipeline.events.pictures import THUMBNAIL_SIDE, with_boxes
+from saliflow.stores.clips import Cut, can_copy, cut_of, write_clip
+from saliflow.stores.encode import write_image, write_video
+from saliflow.stores.files import entries, require_room
+from saliflow.stores.sources.container import Container
+from saliflow.stores.sources.video import TIME_SLACK, IndexedVideo, Video
+from saliflow.workflows.compute import with_decoder_threads
+from saliflow.workflows.events.analysis import Found, Videos
+from saliflow.workflows.events.recordings import Recording
+from saliflow.workflows.events.tracks import read_boxes
+
+_LONGEST_CLIP_SIDE = 1920
+_MOST_TASKS = 64
+
+
+def thumbnail_name(number: int) -> str:
+    return f"{number:04d}.jpg"
+
+
+def clip_name(number: int, boxes: bool) -> str:
+    return f"{number:04d}{'-boxes' if boxes else ''}.mp4"
+
+
+@dataclass(frozen=True)
+class Shoot:
+    """Some events in order, with as much of each part's video as they need."""
+
+    folder: UPath
+    recording: Recording
+    events: Sequence[Found]
+    videos: Mapping[int, Video]
+
+
+def media_tasks(
+    folder: UPath, recording: Recording, events: list[Found], videos: Videos, *, clips: bool, boxes: bool
+) -> list[Task]:
+    """The tasks that make what is missing."""
+    present = entries(folder)
+    unpictured = [each for each in events if thumbnail_name(each.number) not in present]
+    uncut = [each for each in events if clips and clip_name(each.number, boxes) not in present]
+    if uncut:
+        share = sum(each.end - each.start for each in uncut) / (recording.end - recording.start)
+        files = (part.source.stored_bytes() for part in recording.parts if not part.source.images)
+        require_room(
+            folder, 0 if recording.start or boxes else share * sum(files), f"cutting {recording.name}"
+        )
+    return [
+        *(task(_write_thumbnails, shoot) for shoot in _shoots(folder, recording, unpictured, videos)),
+        *(task(_write_clips, shoot, boxes) for shoot in _shoots(folder, recording, uncut, videos)),
+    ]
+
+
+def _shoots(folder: UPath, recording: Recording, events: list[Found], videos: Videos) -> Iterator[Shoot]:
+    for at, group in groupby(events, key=lambda each: recording.index_at(each.start)):
+        own = list(group)
+        # A file that cannot be sought is read once, for all of its events.
+        length = -(-len(own) // _MOST_TASKS) if isinstance(videos[at], IndexedVideo) else len(own)
+        for batch in (own[first : first + length] for first in range(0, len(own), length)):
+            stretches = recording.stretches(batch[0].start, batch[-1].end)
+            yield Shoot(folder, recording, batch, {at: videos[at].between(*span) for at, *span in stretches})
+
+
+class _Reel:
+    """Frames of a recording, for stretches that are asked for in order."""
+
+    def __init__(self, shoot: Shoot, side: int, threads: int) -> None:
+        self._shoot, self._threads = shoot, threads
+        self._spec = FrameSpec(shoot.recording.size.within(side), "rgb")
+        self._running: dict[int, Iterator[Frame]] = {}
+        self._ahead: dict[int, Frame] = {}
+
+    def frames(self, start: float, end: float) -> Iterator[Frame]:
+        for at, low, high in self._shoot.recording.stretches(start, end):
+            part = self._shoot.recording.parts[at]
+            for frame in self._of_part(at, low, high):
+                report()
+                yield Frame(frame.index + part.first_frame, frame.time + part.offset, frame.pixels)
+
+    def _of_part(self, at: int, start: float, end: float) -> Iterator[Frame]:
+        video = self._shoot.videos[at]
+        if isinstance(video, IndexedVideo):
+            if (stretch := video.between(start, end)).expected_frames:
+                yield from stretch.frames(self._spec, threads=self._threads)
+            return
+        running = self._running.setdefault(at, video.frames(self._spec, threads=self._threads))
+        while frame := self._ahead.pop(at, None) or next(running, None):
+            report()
+            if frame.time >= end - TIME_SLACK:
+                self._ahead[at] = frame
+                return
+            if frame.time >= start - TIME_SLACK:
+                yield frame
+
+
+def _write_thumbnails(shoot: Shoot) -> None:
+    def attempt(threads: int) -> None:
+        reel = _Reel(shoot, THUMBNAIL_SIDE, threads)
+        for event in shoot.events:
+            frame = next(reel.frames(event.peak_time, event.end + 1e-2))
+            left, top, width, height = event.box
+            picture = with_boxes(
+                frame.pixels, shoot.recording.size, [(Box(left, top, left + width, top + height), "")]
+            )
+            write_image(shoot.folder / thumbnail_name(event.number), picture)
+
+    with_decoder_threads(attempt)
+
+
+def _write_clips(shoot: Shoot, boxes: bool) -> None:
+    with_decoder_threads(partial(_cut_all, shoot, boxes))
+
+
+def _cut_all(shoot: Shoot, boxes: bool, threads: int) -> None:
+    reel = _Reel(shoot, _LONGEST_CLIP_SIDE, threads)
+    for event in shoot.events:
+        path, stretches = (
+            shoot.folder / clip_name(event.number, boxes),
+            shoot.recording.stretches(event.start, event.end),
+        )
+        found = [cut_of(shoot.videos[at], start, end) for at, start, end in stretches]
+        cuts = [each for each in found if each] if all(found) else []
+        report()
+        if cuts and not boxes and can_copy(cuts):
+            write_clip(path, cuts, cuts)
+            continue
+        frames = reel.frames(event.start, event.end)
+        pictures = _boxed(frames, shoot, event) if boxes else ((each.time, each.pixels) for each in frames)
+        with tempfile.TemporaryDirectory() as scratch:
+            silent = UPath(scratch, "silent.mp4")
+            write_video(silent, pictures, 1 / shoot.recording.interval, threads=spare_threads())
+            write_clip(path, [Cut(Container(str(silent)), 0, event.end - event.start)], cuts)
+
+
+def _boxed(frames: Iterator[Frame], shoot: Shoot, event: Found) -> Iterator[tuple[float, Bytes]]:
+    by_frame = groupby(read_boxes(shoot.folder, *event.rows), key=itemgetter(0))
+    upcoming = next(by_frame, None)
+    for frame in frames:
+        boxes = []
+        while upcoming and upcoming[0] <= frame.index:
+            boxes = [(box, str(track)) for number, box, track in upcoming[1] if number == frame.index]
+            upcoming = next(by_frame, None)
+        yield frame.time, with_boxes(frame.pixels, shoot.recording.size, boxes)

@@ -1,0 +1,153 @@
+"""Files whose blobs are stored, and which of them make up one recording."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import chain, pairwise
+
+from natsort import natsorted, ns
+
+from saliflow.core.video import Size, VideoInfo
+from saliflow.pipeline.events.blobs import AREA, Blobs
+from saliflow.pipeline.events.finder import Moment
+from saliflow.pipeline.events.linking import Linker
+from saliflow.pipeline.events.objects import Sighting, sightings
+from saliflow.stores.clock import Clock, Start, later
+from saliflow.stores.shards import finished_attrs, read_rows
+from saliflow.stores.sources.source import Source
+from saliflow.workflows.compute import Stored
+
+LONGEST_JOIN = 5.0
+"""Seconds from one file's end to the next one's start, past which they are separate recordings."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One input. `start` and `end` are on its own timeline, which begins `offset` seconds into its recording."""
+
+    source: Source
+    stored: Stored
+    size: Size
+    map_size: Size
+    fps: float
+    start: float
+    end: float
+    began: Start | None
+    offset: float = 0.0
+    first_frame: int = 0
+
+
+def describe(source: Source, stored: Stored, blobs: Blobs, clock: Clock) -> Part:
+    attrs = finished_attrs(stored.path)
+    size, fps = Size(attrs["source_height"], attrs["source_width"]), attrs["fps"]
+    last = list(map(float, read_rows(stored.path, "time", max(0, stored.frames - 2))))
+    shown = min(last[-1] - last[0], 1.0) if len(last) > 1 and fps > 1 else 1 / fps
+    start = float(next(read_rows(stored.path, "time", 0, 1))) if source.reading.start else 0.0
+    map_size = blobs.map_size(VideoInfo(size, fps))
+    return Part(source, stored, size, map_size, fps, start, last[-1] + shown, clock.start_of(source))
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Consecutive parts on one timeline, under the name of the first."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def name(self) -> str:
+        return self.parts[0].stored.video
+
+    @property
+    def size(self) -> Size:
+        return self.parts[0].size
+
+    @property
+    def interval(self) -> float:
+        return 1 / self.parts[0].fps
+
+    @property
+    def start(self) -> float:
+        return self.parts[0].start
+
+    @property
+    def end(self) -> float:
+        return self.parts[-1].offset + self.parts[-1].end
+
+    def index_at(self, time: float) -> int:
+        return max(0, bisect_right(self.parts, time + 1e-6, key=lambda part: part.offset) - 1)
+
+    def stretches(self, start: float, end: float) -> Iterator[tuple[int, float, float]]:
+        """Each part that a stretch of the recording touches, with the stretch on that part's timeline."""
+        for at in range(self.index_at(start), self.index_at(end - 1e-3) + 1):
+            part = self.parts[at]
+            yield at, max(start - part.offset, part.start), min(end - part.offset, part.end)
+
+    def clock_at(self, time: float) -> datetime | None:
+        """By the clock of the file that shows `time`, so that small gaps between files do not add up."""
+        part = self.parts[self.index_at(time)]
+        part = (
+            part
+            if part.began and (part is self.parts[0] or part.began != self.parts[0].began)
+            else self.parts[0]
+        )
+        return later(part.began.time, time - part.offset) if part.began else None
+
+    def linked(self) -> Iterator[tuple[Moment, list[Sighting]]]:
+        """The frames with anything in them. Shards and files are read in a row, so tracks run across both."""
+        linker = Linker(self.interval)
+        for part in self.parts:
+            numbers, times, tables = (
+                read_rows(part.stored.path, name) for name in ("frame", "time", "blobs")
+            )
+            for number, (time, until), table in zip(
+                numbers, pairwise(chain(times, [part.end])), tables, strict=True
+            ):
+                if table[0, AREA]:
+                    now = part.offset + float(time)
+                    moment = Moment.of(part.first_frame + int(number), now, float(until - time), 1 / part.fps)
+                    yield moment, linker.push(now, sightings(table, part.map_size, part.size))
+
+
+def cameras(sources: Sequence[Source], clock: Clock) -> list[list[int]]:
+    """Positions of the sources that share a folder and a name, apart from its time or else its last number."""
+    groups = defaultdict(list)
+    for at, source in enumerate(sources):
+        timed = clock.in_name(source.address)
+        folder, _, name = (timed[1] if timed else source.address).rpartition("/")
+        stem = name.rpartition(".")[0]
+        if timed:  # some recorders write the end's time too
+            stem = (clock.in_name(stem) or (None, stem))[1]
+        else:
+            stem = re.sub(r"\d+(?=\D*$)", "", stem) if re.search(r"\d", stem) else ""
+        groups[folder, stem].append(at)
+    return [
+        natsorted(each, key=lambda at: sources[at].address, alg=ns.IGNORECASE) for each in groups.values()
+    ]
+
+
+def recordings(parts: Sequence[Part | None]) -> Iterator[Recording]:
+    """One camera's files, in the order of their names, as recordings. None is a file that failed."""
+    known = [each for each in parts if each]
+    if all(each.began for each in known):  # then a failed file shows as a gap
+        parts = sorted(known, key=lambda each: (each.began and each.began.time.timestamp()) or 0)
+    run: list[Part] = []
+    for part in [*parts, None]:
+        if run and not (part and _follows(run[-1], part)):
+            yield Recording(tuple(run))
+            run = []
+        if part and run:
+            last = run[-1]
+            part = replace(
+                part, offset=last.offset + last.end, first_frame=last.first_frame + last.stored.frames
+            )
+        run += [part] if part else []
+
+
+def _follows(one: Part, other: Part) -> bool:
+    if one.began and other.began:
+        gap = other.began.time.timestamp() - one.began.time.timestamp() - one.end
+        return one.size == other.size and gap <= LONGEST_JOIN
+    return one.size == other.size

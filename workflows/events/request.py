@@ -1,0 +1,64 @@
+"""Everything that a user can ask of a search for events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from saliflow.core.errors import SettingsError, unknown_name
+from saliflow.core.method import Variant
+from saliflow.core.region import Region
+from saliflow.pipeline.events.blobs import Blobs
+from saliflow.pipeline.events.rules import Rules
+from saliflow.pipeline.registry import MethodLike, takes
+from saliflow.stores.clock import Clock
+from saliflow.stores.regions import load_region
+from saliflow.workflows.variants import variant_of
+
+
+@dataclass(frozen=True)
+class Request:
+    blobs: Variant
+    rules: Rules
+    clock: Clock
+    join: bool = False
+    clips: bool = False
+    boxes: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        method: MethodLike,
+        options: Mapping[str, Any],
+        *,
+        maps: bool = False,
+        join: bool = False,
+        clips: bool = False,
+        boxes: bool = False,
+    ) -> "Request":
+        """`options` are those of `Rules` and `Clock`, and the method's parameters. None stands for the default."""
+        given = {key: value for key, value in options.items() if value is not None}
+        rules, clock = (
+            {key: given.pop(key) for key in kind.model_fields.keys() & given} for kind in (Rules, Clock)
+        )
+        rules |= {key: _regions(rules[key]) for key in ("regions", "ignore") if key in rules}
+        if strays := [key for key in given if not takes(method, key)]:
+            known = [*Rules.model_fields, *Clock.model_fields, *type(variant_of(method).method).model_fields]
+            raise SettingsError("\n".join(unknown_name("option", key, known) for key in strays))
+        inner = variant_of(method, given)
+        blobs = Variant(
+            f"{inner.name}+blobs" if maps else Blobs.name, Blobs(method=inner.method, keep_maps=maps)
+        )
+        return cls(
+            blobs, Rules.parse(rules, "events"), Clock.parse(clock, "events"), join, clips or boxes, boxes
+        )
+
+
+def _regions(given: Any) -> list[Region]:
+    """One region in any form, or a list of them. A list of numbers' pairs is one polygon."""
+    if isinstance(given, list | tuple) and not (given and _is_corner(given[0])):
+        return [load_region(each) for each in given]
+    return [load_region(given)]
+
+
+def _is_corner(item: Any) -> bool:
+    return isinstance(item, list | tuple) and len(item) == 2 and not isinstance(item[0], list | tuple)

@@ -1,0 +1,83 @@
+"""The objects of a recording's events, as a Zarr table and as MOT text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from upath import UPath
+
+from saliflow.cluster.tasks import report
+from saliflow.core.method import Row, Variable
+from saliflow.pipeline.events.finder import Event
+from saliflow.pipeline.events.objects import Box, Sighting
+from saliflow.pipeline.events.pictures import Activity
+from saliflow.pipeline.events.rules import Gate, Rules
+from saliflow.stores.encode import local_draft
+from saliflow.stores.shards import FRAME_COORDINATES, ShardStore, read_rows
+from saliflow.workflows.events.recordings import Recording
+
+STORE, MOT = "tracks.zarr", "tracks.txt"
+BOX = ("left", "top", "width", "height")
+OBJECT_VARIABLES = {
+    "track": Variable("uint32", "the object's number, from 1"),
+    **{name: Variable("int32", f"the {name} of its box, in source pixels") for name in BOX},
+    "score": Variable("float32", "how large and how salient it is, from 0 to 1"),
+}
+EVENT_VARIABLE = Variable("uint32", "the event that the frame lies in; 0 for none")
+_VARIABLES = {
+    **{name: FRAME_COORDINATES[name] for name in ("frame", "time")},
+    **OBJECT_VARIABLES,
+    "event": EVENT_VARIABLE,
+}
+
+
+def object_row(sighting: Sighting) -> dict[str, Any]:
+    return {
+        "track": sighting.track,
+        **dict(zip(BOX, sighting.box.pixels(), strict=True)),
+        "score": sighting.score,
+    }
+
+
+def write_tracks(
+    folder: UPath, recording: Recording, events: Sequence[Event], rules: Rules, attrs: Mapping[str, Any]
+) -> tuple[Activity, list[list[int]]]:
+    """Returns where those objects moved, and for each event the range of its rows in the store."""
+    kept = sorted(frozenset().union(*(event.tracks for event in events)))
+    numbers = {track: number for number, track in enumerate(kept, 1)}
+    activity, gate = Activity(recording.size), Gate(rules, recording.size)
+    ranges = [[0, 0] for _ in events]
+
+    def rows() -> Iterator[Row]:
+        at = count = 0
+        # Which tracks matter is known only at the end, and linking again takes no memory.
+        for moment, linked in recording.linked() if events else ():
+            report()
+            while at < len(events) - 1 and moment.time >= events[at].end:
+                at += 1
+            event = events[at].number if events[at].start <= moment.time < events[at].end else 0
+            for sighting in sorted(
+                (each for each in linked if each.track in numbers), key=lambda each: each.track
+            ):
+                row = object_row(sighting._replace(track=numbers[sighting.track]))
+                # MOT counts frames and pixels from 1.
+                box = f"{row['left'] + 1},{row['top'] + 1},{row['width']},{row['height']}"
+                text.write(f"{moment.frame + 1},{row['track']},{box},{sighting.score:.3f},-1,-1,-1\n")
+                if event:
+                    ranges[at] = [ranges[at][0] if ranges[at][1] else count, count + 1]
+                    if gate.passes(sighting):
+                        activity.add(sighting, moment.until - moment.time)
+                count += 1
+                yield row | {"frame": moment.frame, "time": moment.time, "event": event}
+
+    store = ShardStore(folder / STORE, _VARIABLES, None)
+    with local_draft(folder / MOT) as draft, draft.open("w", encoding="ascii") as text:
+        length = store.write(0, rows())
+    store.finalise(length, recording.size, {"kind": "tracks", **attrs})
+    return activity, ranges
+
+
+def read_boxes(folder: UPath, start: int, stop: int) -> Iterator[tuple[int, Box, int]]:
+    """Frame, box and track of those rows."""
+    columns = (map(int, read_rows(folder / STORE, name, start, stop)) for name in ("frame", "track", *BOX))
+    for frame, track, left, top, width, height in zip(*columns, strict=True):
+        yield frame, Box(left, top, left + width, top + height), track

@@ -1,0 +1,1 @@
+"""Events in a live stream, as they happen."""

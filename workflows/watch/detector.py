@@ -1,0 +1,90 @@
+"""From a live stream's pictures to events and stored rows, by the same steps as for a recording."""
+
+from typing import Any
+
+import av
+import numpy as np
+
+from saliflow.core.method import Variable
+from saliflow.core.pixels import conform, resize
+from saliflow.core.video import Bytes, Frame, FrameSpec, Size, VideoInfo
+from saliflow.pipeline.events.blobs import Blobs
+from saliflow.pipeline.events.finder import Event, EventFinder, Moment
+from saliflow.pipeline.events.linking import Linker
+from saliflow.pipeline.events.objects import sightings
+from saliflow.pipeline.events.pictures import THUMBNAIL_SIDE, with_boxes
+from saliflow.pipeline.events.rules import Rules
+from saliflow.stores.shards import FRAME_COORDINATES
+from saliflow.stores.sources.picture import Converter, quarter_turns
+from saliflow.workflows.events.tracks import EVENT_VARIABLE, OBJECT_VARIABLES, object_row
+from saliflow.workflows.stream import Stepper
+
+SLOTS = 16
+
+
+class Detector:
+    def __init__(self, blobs: Blobs, rules: Rules, info: VideoInfo, first: av.VideoFrame) -> None:
+        self.info, self._blobs, self._map_size = info, blobs, blobs.map_size(info)
+        turns = quarter_turns(first)
+        self._convert = Converter(blobs.spec(info), turns)
+        self._shrink = Converter(FrameSpec(info.size.within(THUMBNAIL_SIDE), "rgb"), turns)
+        self._stepper = Stepper(blobs, info)
+        self._linker, self._finder = Linker(1 / info.fps), EventFinder(rules, info.size, 1 / info.fps)
+        self._peaks: dict[int, av.VideoFrame] = {}
+        self._time: float | None = None
+        self._event = 0
+
+    def variables(self) -> dict[str, Variable]:
+        slots = {
+            name: Variable(each.dtype, each.description, {"slot": SLOTS})
+            for name, each in OBJECT_VARIABLES.items()
+        }
+        maps = {name: each for name, each in self._blobs.variables(self.info).items() if name != "blobs"}
+        return FRAME_COORDINATES | slots | {"event": EVENT_VARIABLE} | maps
+
+    def step(
+        self, number: int, time: float, picture: av.VideoFrame
+    ) -> tuple[dict[str, Any], list[tuple[Event, Bytes]]]:
+        """The frame's row, and the events that it starts or ends, each with its thumbnail."""
+        found = self._stepper.step(Frame(number, time, self._convert(picture)))
+        linked = self._linker.push(time, sightings(found["blobs"], self._map_size, self.info.size))
+        interval = 1 / self.info.fps
+        shown, self._time = interval if self._time is None else time - self._time, time
+        self._peaks[number] = picture
+        news = self._pictured(self._finder.push(Moment.of(number, time, shown, interval), linked))
+        self._peaks = {frame: self._peaks[frame] for frame in self._finder.peak_frames()}
+
+        row = {name: np.zeros(SLOTS, each.dtype) for name, each in OBJECT_VARIABLES.items()}
+        for slot, sighting in enumerate(linked[:SLOTS]):
+            for name, value in object_row(sighting).items():
+                row[name][slot] = value
+        maps = {name: value for name, value in found.items() if name != "blobs"}
+        return row | maps | {"frame": number, "time": time, "event": self._event}, news
+
+    def interrupt(self, time: float) -> list[tuple[Event, Bytes]]:
+        """No frame follows on from `time`, so what is known of the scene no longer holds."""
+        self._stepper, self._time = Stepper(self._blobs, self.info), None
+        return self._pictured(self._finder.finish(time))
+
+    def resume(self, time: float) -> None:
+        self._finder.resume(time)
+
+    def _pictured(self, events: list[Event]) -> list[tuple[Event, Bytes]]:
+        news = []
+        for event in events:
+            self._event = 0 if event.ended else event.number
+            moment, sighting = event.peak
+            rgb = self._shrink(self._peaks[moment.frame])
+            news.append((event, with_boxes(rgb, self.info.size, [(sighting.box, "")])))
+        return news
+
+
+def warm_up(blobs: Blobs) -> None:
+    """Run the method on a made-up scene, so that its kernels are compiled before a real frame waits for them."""
+    info = VideoInfo(Size(240, 320), 10.0)
+    spec, stepper = blobs.spec(info), Stepper(blobs, info)
+    scene = resize(np.random.default_rng(0).integers(60, 160, (30, 40, 3), np.uint8), info.size)
+    for number in range(30):
+        image = scene.copy()
+        image[90:150, 8 * number : 8 * number + 30 * (number > 12)] = 250
+        stepper.step(Frame(number, number / info.fps, conform(image, spec)))

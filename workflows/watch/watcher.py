@@ -1,0 +1,247 @@
+"""Staying connected to a stream, keeping up with it, and saying what happens."""
+
+import math
+import re
+import threading
+import time
+import uuid
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Any, Self, cast
+
+from pydantic import Field
+from upath import UPath
+
+from saliflow.cluster.pool import single_threaded_libraries
+from saliflow.core.errors import InputError
+from saliflow.core.keys import versions
+from saliflow.core.method import Variable
+from saliflow.core.settings import Settings
+from saliflow.core.video import Bytes, VideoInfo
+from saliflow.pipeline.events.blobs import Blobs
+from saliflow.pipeline.events.finder import Event
+from saliflow.stores.clock import iso
+from saliflow.stores.live import Camera, Connection, Shown, StreamLostError
+from saliflow.stores.sources.picture import shown_size
+from saliflow.stores.sources.video import checked_size
+from saliflow.workflows.events.analysis import Found
+from saliflow.workflows.events.media import thumbnail_name
+from saliflow.workflows.events.request import Request
+from saliflow.workflows.watch.detector import Detector, warm_up
+from saliflow.workflows.watch.journal import STORE, Journal
+
+Notice = dict[str, Any]
+
+_LATE = 0.3  # seconds after which a frame is dropped
+_LONGEST_BLIND = 0.5  # seconds of the stream for which frames may be dropped in a row
+_LONGEST_STEP = 5.0  # seconds between frames, past which there was a gap
+_DROPS_TOLD_EVERY = 10.0
+_FIRST_RETRY, _LAST_RETRY = 0.25, 5.0
+_LIVE_VARIABLES = {
+    "unix_time": Variable("float64", "when the frame arrived, in seconds since 1970 UTC"),
+    "dropped": Variable("uint32", "frames dropped just before this one, to keep up"),
+    "gap": Variable("float32", "seconds for which the stream was away just before this frame"),
+}
+
+
+class Patience(Settings):
+    timeout: float = Field(10.0, gt=0, le=3600)
+    """Seconds without data after which the stream counts as lost."""
+    give_up: float | None = Field(None, ge=0)
+    """Seconds of being lost after which to stop. Unless given: `timeout` at first, and never once it has worked."""
+    duration: float | None = Field(None, gt=0, le=1e9)
+    """Seconds after which to stop."""
+
+
+class Watcher:
+    """Iterate over it for the notices. `stop`, from any thread, ends the iteration with the last of them."""
+
+    def __init__(self, camera: Camera, request: Request, patience: Patience, out: UPath | None) -> None:
+        self._camera, self._request, self._patience = camera, request, patience
+        self._blobs = cast(Blobs, request.blobs.method)
+        name = re.sub(r"[^\w.-]+", "_", camera.address.rpartition("://")[2]).strip("_.")[-80:]
+        self.folder = out and out / name / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:4]}"
+        """Where this session is recorded. Every session has its own."""
+        self._stop = threading.Event()
+        self._detector: Detector | None = None
+        self._journal: Journal | None = None
+        self._time = self._analysed_at = self._arrived = self._epoch = 0.0
+        self._finished = False
+        self._number = self._analysed = self._dropped = self._told = self._gaps = self._events = 0
+        self._notices = self._run()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Notice:
+        return next(self._notices)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._notices.close()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _run(self) -> Generator[Notice, None, None]:
+        with single_threaded_libraries:
+            warm_up(self._blobs)
+            timer = threading.Timer(self._patience.duration or 0, self.stop)
+            if self._patience.duration:
+                timer.daemon = True
+                timer.start()
+            try:
+                yield from self._stay_connected()
+                yield from self._last_notices()
+            finally:
+                timer.cancel()
+                if (
+                    not self._finished
+                ):  # the caller left, or something failed: the journal still gets its ending
+                    self._last_notices()
+                if self._journal:
+                    self._journal.close()
+
+    def _stay_connected(self) -> Iterator[Notice]:
+        pause, since, patience = _FIRST_RETRY, time.monotonic(), self._patience
+        reason = "no picture came"
+        while not self._stop.is_set():
+            seen = self._number
+            try:
+                with closing(Connection(self._camera, patience.timeout)) as connection:
+                    yield from self._follow(connection)
+                break
+            except StreamLostError as error:
+                reason = str(error)
+            if self._number > seen:
+                pause, since = _FIRST_RETRY, self._arrived
+                yield from self._interrupt()
+                yield self._notice(
+                    "lost", time_s=round(self._time, 3), time=self._clock(self._time), reason=reason
+                )
+            limit = patience.give_up if patience.give_up is not None or self._number else patience.timeout
+            if limit is not None and time.monotonic() - since >= limit:
+                raise InputError(
+                    f"{self._camera.address}: {reason}. Gave up after {time.monotonic() - since:.0f} s"
+                )
+            self._stop.wait(pause)
+            pause = min(2 * pause, _LAST_RETRY)
+        if not self._number:
+            raise InputError(f"{self._camera.address}: {reason}")
+
+    def _follow(self, connection: Connection) -> Iterator[Notice]:
+        stamp, gap, dropped, told_at = None, 0.0, 0, -math.inf
+        for count, shown in enumerate(connection.pictures(self._stop)):
+            if self._detector is None:
+                self._detector = self._begin(connection, shown)
+            else:
+                step = self._step(shown, stamp, connection.fps)
+                if not count or (step > max(_LONGEST_STEP, 3 / connection.fps) and not shown.skipped):
+                    gap, self._gaps = step, self._gaps + 1
+                    yield from self._interrupt()
+                    self._detector.resume(self._time + step)
+                    yield self._notice("gap", **self._span(self._time, self._time + step))
+                self._time += step
+            stamp, self._arrived, now = shown.stamp, shown.arrived, time.monotonic()
+            self._epoch = time.time() - (now - shown.arrived) - self._time
+            if not count:
+                yield self._connected(connection)
+            late = count and now - shown.arrived > _LATE and self._time - self._analysed_at < _LONGEST_BLIND
+            self._number += shown.skipped + 1
+            self._dropped += shown.skipped + bool(late)
+            dropped += shown.skipped + bool(late)
+            if late:
+                continue
+            row, news = self._detector.step(self._number - 1, self._time, shown.picture)
+            self._analysed, self._analysed_at = self._analysed + 1, self._time
+            if self._journal:
+                live = {"unix_time": self._epoch + self._time, "dropped": dropped, "gap": gap}
+                self._journal.add_row(row | live | {"damaged": shown.damaged})
+            gap, dropped = 0.0, 0
+            yield from [self._event(*each) for each in news]
+            if self._dropped > self._told and now - told_at >= _DROPS_TOLD_EVERY:
+                frames, self._told, told_at = self._dropped - self._told, self._dropped, now
+                yield self._notice("dropped", time_s=round(self._time, 3), frames=frames, total=self._dropped)
+
+    def _step(self, shown: Shown, previous: float | None, fps: float) -> float:
+        """Seconds since the last frame: by the sender's clock, unless that is missing or has jumped."""
+        waited = shown.arrived - self._arrived
+        if (
+            shown.stamp is not None
+            and previous is not None
+            and 0 < shown.stamp - previous < waited + _LONGEST_STEP
+        ):
+            return shown.stamp - previous
+        return max(waited, 0.1 / fps)
+
+    def _begin(self, connection: Connection, shown: Shown) -> Detector:
+        size = checked_size(*shown_size(shown.picture, connection.aspect), self._camera.address)
+        detector = Detector(self._blobs, self._request.rules, VideoInfo(size, connection.fps), shown.picture)
+        if self.folder:
+            attrs = {
+                "kind": "live",
+                "source": self._camera.address,
+                "source_height": size.height,
+                "source_width": size.width,
+                "fps": connection.fps,
+                "parameters": self._blobs.parameters(),
+                "rules": self._request.rules.model_dump(mode="json"),
+                "versions": versions(),
+            }
+            self._journal = Journal(self.folder, detector.variables() | _LIVE_VARIABLES, size, attrs)
+        return detector
+
+    def _connected(self, connection: Connection) -> Notice:
+        height, width = cast(Detector, self._detector).info.size
+        return self._notice(
+            "connected",
+            time_s=round(self._time, 3),
+            time=self._clock(self._time),
+            width=width,
+            height=height,
+            fps=round(connection.fps, 3),
+            store=self.folder and str(self.folder / STORE),
+        )
+
+    def _interrupt(self) -> list[Notice]:
+        if self._detector is None:
+            return []
+        return [
+            self._event(*each) for each in self._detector.interrupt(self._time + 1 / self._detector.info.fps)
+        ]
+
+    def _last_notices(self) -> list[Notice]:
+        self._finished = True
+        counts = {
+            "frames": self._analysed,
+            "dropped": self._dropped,
+            "gaps": self._gaps,
+            "events": self._events,
+        }
+        return [*self._interrupt(), self._notice("stopped", time_s=round(self._time, 3), **counts)]
+
+    def _event(self, event: Event, thumbnail: Bytes) -> Notice:
+        self._events, name = event.number, thumbnail_name(event.number)
+        facts = Found.of(event).columns() | self._span(event.start, event.end)
+        if not event.ended:
+            facts = {key: value for key, value in facts.items() if "end" not in key}
+        if self._journal:
+            self._journal.add_picture(name, thumbnail)
+            facts["thumbnail"] = str(self._journal.folder / name)
+        return self._notice("end" if event.ended else "start", **facts)
+
+    def _span(self, start: float, end: float) -> Notice:
+        seconds = {"start_s": round(start, 3), "end_s": round(end, 3)}
+        return seconds | {"start_time": self._clock(start), "end_time": self._clock(end)}
+
+    def _clock(self, seconds: float) -> str | None:
+        return iso(datetime.fromtimestamp(self._epoch + seconds, UTC).astimezone(self._request.clock.zone))
+
+    def _notice(self, kind: str, **facts: Any) -> Notice:
+        notice = {"type": kind, "stream": self._camera.address, **facts}
+        if self._journal:
+            self._journal.add_notice(notice)
+        return notice
