@@ -34,7 +34,7 @@ class Itti(StillMethod):
         oriented = ([gabor_energy(level, angle) for level in intensities] for angle in (0, 45, 90, 135))
         orientation = np.sum([promote_peaks(conspicuity(levels)) for levels in oriented], axis=0)
         total = promote_peaks(conspicuity(intensities)) + promote_peaks(color) + promote_peaks(orientation)
-        return cv2.resize(total, intensity.shape[::-1], interpolation=cv2.INTER_CUBIC)
+        return cv2.resize(cv2.GaussianBlur(total, (0, 0), 1), intensity.shape[::-1])
 
 
 def pyramid(channel: Floats) -> list[Floats]:
@@ -71,8 +71,16 @@ def conspicuity(levels: list[Floats]) -> Floats:
     total = np.zeros_like(levels[MAP_LEVEL])
     for center, surround in CENTER_SURROUND:
         contrast = cv2.absdiff(levels[center], cv2.resize(levels[surround], levels[center].shape[::-1]))
+        contrast *= border_fade(*contrast.shape)
         total += cv2.resize(promote_peaks(contrast), total.shape[::-1], interpolation=cv2.INTER_AREA)
     return total
+
+
+@cache
+def border_fade(height: int, width: int) -> Floats:
+    """Falls towards 0 over the outer tenth, where surrounds are cut off and black bars would take every peak."""
+    centres = ((np.arange(side) + 0.5) / side for side in (height, width))
+    return np.outer(*(np.minimum(1, 10 * np.minimum(each, 1 - each)) for each in centres)).astype(np.float32)
 
 
 def promote_peaks(feature: Floats) -> Floats:
