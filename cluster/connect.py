@@ -48,7 +48,8 @@ def remote_client(scheduler: str) -> Iterator[Client]:
     is_file = scheduler.endswith(".json") or Path(scheduler).is_file()
     if is_file and not Path(scheduler).is_file():
         raise ClusterError(f"{scheduler}: no such scheduler file")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # our errors say the same in one line
+    for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # our errors say the same in one line
     try:
         client = Client(scheduler_file=scheduler) if is_file else Client(scheduler)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

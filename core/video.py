@@ -12,6 +12,8 @@ Ints = NDArray[Any]
 Bools = NDArray[Any]
 
 DEFAULT_FPS = 25.0
+STORED_LINES = 576
+"""Frame stores keep video at its own size up to this many lines."""
 
 PixelFormat = Literal["gray", "rgb", "ycc"]
 """uint8 layouts: (y, x); (y, x, 3); and planar (3, y, x) of full-range BT.601 Y, Cr and Cb."""

@@ -6,7 +6,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from saliflow.core.method import Context, Method, Row, Variable
-from saliflow.core.video import Frame, FrameSpec, VideoInfo
+from saliflow.core.video import STORED_LINES, Frame, FrameSpec, VideoInfo
 
 
 class Frames(Method):
@@ -14,7 +14,7 @@ class Frames(Method):
 
     name: ClassVar[str] = "frames"
 
-    max_lines: int = Field(576, ge=16)
+    max_lines: int = Field(STORED_LINES, ge=16)
     """Video whose shorter side is longer than this is shrunk to it."""
 
     def spec(self, info: VideoInfo) -> FrameSpec:

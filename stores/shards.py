@@ -17,7 +17,7 @@ from upath import UPath
 from saliflow.core.errors import StoreError
 from saliflow.core.method import Row, Variable
 from saliflow.core.video import Size
-from saliflow.stores.files import entries, put, read_if_present
+from saliflow.stores.files import entries, is_local, put, read_if_present
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -193,15 +193,22 @@ def open_store(path: UPath, *, dask: bool = True) -> "xr.Dataset":
 
     finished_attrs(path)
     return xr.open_dataset(
-        str(path), engine="zarr", consolidated=True, chunks={} if dask else None, cache=False
+        _for_zarr(path), engine="zarr", consolidated=True, chunks={} if dask else None, cache=False
     )
+
+
+def _for_zarr(path: UPath) -> Any:
+    """Zarr takes any text with `::` in it for a URL."""
+    from zarr.storage import LocalStore
+
+    return LocalStore(path.path, read_only=True) if is_local(path) else str(path)
 
 
 def read_rows(path: UPath, name: str, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
     """One variable of a finished store, frame by frame, holding one chunk at a time."""
     import zarr
 
-    array = zarr.open_array(str(path / name), mode="r")
+    array = zarr.open_array(_for_zarr(path / name), mode="r")
     length = array.chunks[0]
     stop = array.shape[0] if stop is None else min(stop, array.shape[0])
     for first in range(start - start % length, stop, length):

@@ -75,6 +75,10 @@ class _TemporaryMaps(Sequence[Bytes]):
     def __len__(self) -> int:
         return self._frames
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle may outlive the store, so it holds the maps themselves."""
+        return list, ([self[frame] for frame in range(self._frames)],)
+
     def __getitem__(self, frame: Any) -> Any:
         return self._chunk(frame // self._length)[frame % self._length]
 

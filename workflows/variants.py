@@ -1,6 +1,6 @@
 """From the methods and parameters that a user gave to named variants."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from saliflow.core.errors import SettingsError
@@ -22,10 +22,7 @@ def variant_of(
 
 
 def variants_of(methods: Methods, parameters: Mapping[str, Any] | None = None) -> list[Variant]:
-    """One variant for each method, named by its key if `methods` is a mapping.
-
-    A parameter goes to every method that has it; written `method.parameter`, to that method alone.
-    """
+    """One variant for each method, named by its key if `methods` is a mapping."""
     named: list[tuple[str | None, MethodLike]]
     if isinstance(methods, Mapping):
         named = list(methods.items())
@@ -35,8 +32,20 @@ def variants_of(methods: Methods, parameters: Mapping[str, Any] | None = None) -
         named = [(None, methods)]  # type: ignore[list-item]
     if not named:
         raise SettingsError("no method was given")
+    variants: dict[str, Variant] = {}
+    for (name, method), own in zip(named, share_parameters(named, parameters or {}), strict=True):
+        variant = variant_of(method, own, name)
+        if variants.setdefault(variant.name, variant) != variant:
+            raise SettingsError(f"two different methods are named {variant.name}. Name them in a dictionary")
+    return list(variants.values())
+
+
+def share_parameters(
+    named: Sequence[tuple[str | None, MethodLike]], parameters: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """A parameter goes to every method that has it; written `method.parameter`, to that method alone."""
     given: list[dict[str, Any]] = [{} for _ in named]
-    for written, value in (parameters or {}).items():
+    for written, value in parameters.items():
         owner, _, key = written.replace("-", "_").rpartition(".")
         owners = [at for at, pair in enumerate(named) if not owner or owner in map(_as_owner, pair)]
         if not owners:
@@ -44,12 +53,7 @@ def variants_of(methods: Methods, parameters: Mapping[str, Any] | None = None) -
         # If none has it, all get it, so that the error names the nearest parameter.
         for at in [at for at in owners if takes(named[at][1], key)] or owners:
             given[at][key] = value
-    variants: dict[str, Variant] = {}
-    for (name, method), own in zip(named, given, strict=True):
-        variant = variant_of(method, own, name)
-        if variants.setdefault(variant.name, variant) != variant:
-            raise SettingsError(f"two different methods are named {variant.name}. Name them in a dictionary")
-    return list(variants.values())
+    return given
 
 
 def _as_owner(name: Any) -> str | None:

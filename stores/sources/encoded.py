@@ -27,6 +27,7 @@ from saliflow.stores.sources.video import (
     checked_size,
 )
 
+TIME_DECIMALS = 9  # so that both ways of reading give the very same times
 _FRAMES_CHECKED = 8
 _LEVEL_SAMPLES = 16
 _THREADS_PAY_FROM = 200_000  # pixels
@@ -135,7 +136,7 @@ class SequentialFile(Encoded):
             if time >= self.end - TIME_SLACK:
                 return
             if time >= self.start - TIME_SLACK:
-                yield Frame(index, time, convert(picture), damaged)
+                yield Frame(index, round(time, TIME_DECIMALS), convert(picture), damaged)
 
 
 def open_encoded(file: Container, *, square_pixels: bool = True) -> SeekableFile | SequentialFile:
@@ -177,7 +178,10 @@ def open_encoded(file: Container, *, square_pixels: bool = True) -> SeekableFile
     checked = [each.pts for each in opening][: len(stamps)]
     if index.exact and not file.download and len(stamps) and checked == stamps[: len(checked)].tolist():
         return SeekableFile(
-            **common, times=(stamps - stamps[0]) * unit, stamps=stamps, keyframes=index.keyframes
+            **common,
+            times=((stamps - stamps[0]) * unit).round(TIME_DECIMALS),
+            stamps=stamps,
+            keyframes=index.keyframes,
         )
     return SequentialFile(**common, packet_count=index.count)
 

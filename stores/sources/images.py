@@ -130,7 +130,9 @@ def _tiff_stack(path: UPath) -> Iterator[tuple[int, int, Callable[[int], np.ndar
             raise InputError(f"{path}: not a TIFF file that can be read ({error})") from None
         checked_size(key.imagelength, key.imagewidth, str(path))
         described = (tiff.imagej_metadata or {}).get("images", 0)
-        # ImageJ writes a stack past 4 GB as one page with the other frames straight after it.
+        if tiff.shaped_metadata:
+            described = math.prod(tiff.shaped_metadata[0]["shape"]) // key.size
+        # One page with the other frames straight after it: ImageJ's stacks past 4 GB, and stacks cut short.
         packed = len(tiff.pages) == 1 and described > 1 and key.is_contiguous
         # Writers take a stack of three or four grey frames for the planes of one colour image.
         as_planes = len(tiff.pages) == 1 and not packed and key.axes == "SYX"
@@ -152,8 +154,6 @@ def _tiff_stack(path: UPath) -> Iterator[tuple[int, int, Callable[[int], np.ndar
             return image
 
         count = described if packed else key.shape[0] if as_planes else len(tiff.pages)
-        if tiff.is_shaped and tiff.shaped_metadata and not as_planes:
-            described = math.prod(tiff.shaped_metadata[0]["shape"]) // key.size
         yield count, described, read
 
 

@@ -1,6 +1,6 @@
 """Turning a decoded picture into the frame that a method asked for.
 
-Planes are shrunk before colour is converted, which at 1080p costs a fraction of the other order.
+The planes of large video are shrunk before colour is converted, which at 1080p costs a fraction of the other order.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from saliflow.core.pixels import conform, planar, resize
-from saliflow.core.video import Bytes, Floats, FrameSpec, Size
+from saliflow.core.video import STORED_LINES, Bytes, Floats, FrameSpec, Size
 from saliflow.stores.sources.levels import Levels
 
 # Red's and blue's share of luma, by FFmpeg's number for the colour space.
@@ -62,8 +62,10 @@ class Converter:
 
     def _convert(self, picture: av.VideoFrame) -> Bytes:
         spec, name = self._spec, picture.format.name
-        large_rgb = spec.pixels == "rgb" and picture.width < 2 * spec.size.width and self._levels is None
-        if name in _PLAIN_PLANES and not large_rgb:
+        # Small video goes through RGB, as into a frame store, so that both give the very same frames.
+        small = min(picture.width, picture.height) <= STORED_LINES
+        through_rgb = small or (spec.pixels == "rgb" and picture.width < 2 * spec.size.width)
+        if name in _PLAIN_PLANES and (self._levels or not through_rgb):
             return self._from_planes(picture)
         if self._levels:
             return conform(self._levels.apply(deep_values(picture)), spec)

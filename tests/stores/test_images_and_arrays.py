@@ -1,0 +1,132 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from footage import encode, read, scene
+from hypothesis import given
+from hypothesis import strategies as st
+
+import saliflow
+from saliflow.core.errors import InputError
+from saliflow.core.redact import redact
+from saliflow.core.video import FrameSpec
+from saliflow.stores.sources.discover import discover
+from saliflow.stores.sources.source import Reading
+
+FRAMES, _ = scene(12, (48, 64))
+
+
+def write_images(folder, pattern="frame_{}.png", frames=FRAMES):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, frame in enumerate(frames):
+        cv2.imwrite(str(folder / pattern.format(number)), frame[..., ::-1])
+    return folder
+
+
+def test_folder_is_read_in_numeric_order_without_strays(tmp_path):
+    write_images(tmp_path)
+    (tmp_path / "frame_3.png").rename(tmp_path / "Frame_3.PNG")
+    cv2.imwrite(str(tmp_path / "frame_4.png"), cv2.cvtColor(FRAMES[4], cv2.COLOR_RGB2BGRA))
+    cv2.imwrite(str(tmp_path / "ROI.bmp"), FRAMES[0])
+    for stray in ("Thumbs.db", "._frame_1.png", "notes.txt"):
+        (tmp_path / stray).write_bytes(b"junk")
+    _, frames = read(tmp_path, reading=Reading(fps=10))
+    assert np.array_equal([frame.pixels for frame in frames], FRAMES) and frames[5].time == 0.5
+
+
+def test_broken_image_is_reported_and_reads_alike_from_any_start(tmp_path):
+    broken = write_images(tmp_path, "{}.jpg") / "5.jpg"
+    broken.write_bytes(broken.read_bytes()[:900])
+    with pytest.warns(UserWarning, match="has damaged frames: 5$"):
+        assert len(saliflow.saliency(tmp_path, "sdmd")) == 12
+    video, frames = read(tmp_path)
+    assert np.array_equal(
+        next(video.part(5, 7).frames(FrameSpec(video.size, "rgb"))).pixels, frames[4].pixels
+    )
+
+
+def test_image_past_the_limit_is_refused(tmp_path):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 12000, 12000, 8, 2, 0, 0, 0))
+    (tmp_path / "1.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(9))))
+    with pytest.raises(InputError, match=r"1\.png.*limit"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"imagej": True},
+        {"imagej": True, "truncate": True},
+        {"compression": "zlib"},
+        {"compression": "lzw"},
+    ],
+)
+def test_thermal_stack_keeps_its_contrast_with_one_scale(tmp_path, options):
+    stack = (20000 + 2 * FRAMES[..., 0].astype(np.uint16)).astype(np.uint16)
+    stack[6:] += 60
+    stack[:, 3, 3] = 65535
+    if options == {"compression": "lzw"}:
+        cv2.imwritemulti(str(tmp_path / "a.tif"), list(stack))
+    else:
+        tifffile.imwrite(tmp_path / "a.tif", stack, **options)
+    gray = np.array([frame.pixels for frame in read(tmp_path / "a.tif", "gray")[1]])
+    assert np.ptp(gray[:, 8:]) > 245
+    assert np.corrcoef(gray[:, 8:].ravel(), stack[:, 8:].ravel())[0, 1] > 0.999
+
+
+def test_stack_cut_short_is_reported(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", FRAMES[..., 0])
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:20000])
+    with pytest.warns(UserWarning, match="damaged frames: 6-11"):
+        saliflow.saliency(tmp_path / "a.tif", "sdmd")
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda a: a / 255, lambda a: a.astype(np.float32), lambda a: a.astype(int), list]
+)
+def test_arrays_of_other_types_give_the_same_frames(convert):
+    assert np.array_equal([frame.pixels for frame in read(convert(FRAMES))[1]], FRAMES)
+
+
+@pytest.mark.parametrize("array", [FRAMES[0], FRAMES[0, ..., 0], FRAMES[:0], FRAMES.transpose(0, 3, 1, 2)])
+def test_arrays_that_are_no_video(array):
+    with pytest.raises(InputError, match="shape"):
+        read(array)
+
+
+def test_folders_and_globs_find_every_video_under_its_own_name(tmp_path):
+    for name in ("cam1/a.mp4", "cam1/a.avi", "cam2/a.mp4", "cam2/deep/b.MKV"):
+        encode(tmp_path / name, FRAMES[:2])
+    write_images(tmp_path / "cam1", "thumb{}.jpg", FRAMES[:2])
+    write_images(tmp_path / "lapse", "in{}.jpg")
+    tifffile.imwrite(tmp_path / "cam2/stack.tif", FRAMES[..., 0])
+
+    def names(inputs):
+        return sorted(source.name for source in discover(inputs))
+
+    assert names(tmp_path) == ["cam1/a.avi", "cam1/a.mp4", "cam2/a", "cam2/deep/b", "cam2/stack", "lapse"]
+    assert names(f"{tmp_path}/**/*.mp4") == ["cam1/a", "cam2/a"]
+    assert names([tmp_path / "cam2/a.mp4"] * 2) == ["a"]
+    write_images(tmp_path / "lapse", "gt{}.png")
+    assert names(tmp_path / "lapse") == ["lapse/gt-png", "lapse/in-jpg"]
+    assert len(read(f"{tmp_path}/lapse/in*")[1]) == 12
+
+
+@given(st.text("abc:@/!$%#1", min_size=1, max_size=8), st.sampled_from(["rtsp", "https"]))
+def test_no_password_survives_redaction(password, scheme):
+    assert (
+        redact(f"see {scheme}://me:SECRET{password}@cam:554/a.mp4?key=SECRET")
+        == f"see {scheme}://cam:554/a.mp4"
+    )
+
+
+def test_addresses_without_secrets_are_left_alone():
+    for address in ("s3://bucket/a@2x.mp4", "http://[::1]:80/a@b.mp4", "/data/what?.mp4"):
+        assert redact(address) == address
