@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from upath import UPath
@@ -45,7 +46,14 @@ def evaluate(
         inputs, out, methods, params, paper=paper, protocols=protocol, metrics=metrics, fps=fps
     )
     trials = plan(request, [videos] if isinstance(videos, str) else videos)
-    with open_pool(client, workers=workers or request.cluster.workers, progress=progress) as pool:
+    with ExitStack() as stack:
+        if client is None and request.cluster.scheduler and not workers:
+            from saliflow.cluster.connect import remote_client
+
+            client = stack.enter_context(remote_client(request.cluster.scheduler))
+        pool = stack.enter_context(
+            open_pool(client, workers=workers or request.cluster.workers, progress=progress)
+        )
         evaluation = run_evaluation(request, trials, pool, recompute=recompute)
     if all(cell.error for *_, cell in evaluation.run.cells()):
         raise InputError("\n".join(evaluation.run.failures()))

@@ -7,7 +7,7 @@ A constant map predicts nothing, so it scores as chance: 0 for NSS and CC, and 0
 import cv2
 import numpy as np
 
-from saliflow.core.video import Floats, Ints
+from saliflow.core.video import Bytes, Floats, Ints
 from saliflow.pipeline.metrics.histograms import EPS, VALUES, moments
 
 
@@ -50,7 +50,7 @@ def auc_judd(fixated: Ints, unfixated: Ints) -> float:
 
 
 def gaze_density(points: Ints, shape: tuple[int, ...], sigma: float) -> Floats:
-    """A Gaussian on each of the (y, x) `points`, summing to 1 over the frame."""
+    """A Gaussian on each of the (y, x) `points`, summing to 1 over the frame. It is nowhere quite 0."""
     rows, columns = (
         np.exp(-0.5 * np.minimum(((np.arange(side) - points[:, [axis]]) / sigma) ** 2, 400))
         for axis, side in enumerate(shape)
@@ -58,17 +58,17 @@ def gaze_density(points: Ints, shape: tuple[int, ...], sigma: float) -> Floats:
     return rows.T @ (columns / (rows.sum(axis=1) @ columns.sum(axis=1)))
 
 
-def compare_densities(saliency: Floats, density: Floats) -> dict[str, float]:
-    """CC, ACC, SIM and KL of a non-negative map against a gaze density. An empty map is uniform."""
-    if saliency.min() == saliency.max():
-        predicted, correlation = np.full(density.shape, 1 / density.size), 0.0
-    else:
-        predicted = saliency / saliency.sum()
-        a, b = predicted - 1 / density.size, density - 1 / density.size
-        correlation = float(np.vdot(a, b) / np.sqrt(np.vdot(a, a) * np.vdot(b, b)))
+def compare_densities(saliency: Bytes, everywhere: Ints, levels: Floats, density: Floats) -> dict[str, float]:
+    """CC, ACC, SIM and KL of a map against a gaze density. A constant map counts as uniform."""
+    mean, squares = moments(everywhere, levels)
+    predicted = levels / (mean * density.size) if squares else np.full(256, 1 / density.size)
+    gaze_at = np.bincount(saliency.ravel(), density.ravel(), 256)
+    gaze_squares = np.vdot(density, density) - 1 / density.size
+    correlation = gaze_at @ (levels - mean) / np.sqrt(squares * gaze_squares) if squares else 0.0
+    shared = cv2.LUT(saliency, predicted)
     return {
         "cc": correlation,
         "acc": abs(correlation),
-        "sim": np.minimum(predicted, density).sum(),
-        "kl": float(np.vdot(density, cv2.log(EPS + density / (predicted + EPS)))),
+        "sim": np.minimum(shared, density, out=shared).sum(),
+        "kl": np.vdot(density, cv2.log(density, shared)) - gaze_at @ np.log(predicted + EPS),
     }

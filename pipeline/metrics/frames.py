@@ -123,7 +123,7 @@ def score_gaze(saliency: Bytes, points: Ints, elsewhere: Ints, protocol: Protoco
     levels = levels_of(saliency, stretch=protocol.stretch)
     if {"cc", "acc", "sim", "kl"} & set(protocol.metrics):
         density = fixations.gaze_density(points, saliency.shape, protocol.blur(Size(*saliency.shape)))
-        scores |= fixations.compare_densities(cv2.LUT(saliency, levels), density)
+        scores |= fixations.compare_densities(saliency, everywhere, levels, density)
     pair = np.stack([everywhere - distinct, fixated])
     return as_row(scores, requantise(pair, levels), (0, 0, 0, 0), protocol)
 

@@ -13,7 +13,7 @@ from saliflow.stores.tables import write_csv, write_text
 from saliflow.workflows.evaluation.history.pinning import pinned_id
 from saliflow.workflows.evaluation.results import arrays, markup, sheets
 from saliflow.workflows.evaluation.results.board import Board
-from saliflow.workflows.evaluation.results.record import Run, all_runs
+from saliflow.workflows.evaluation.results.record import Run, all_runs, load_run, run_ids
 from saliflow.workflows.evaluation.results.sheets import Sheet
 
 ARRAYS = BY_VIDEO, BY_FRAME, BY_RUN = "scores.zarr", "frame_scores.zarr", "history.zarr"
@@ -55,7 +55,15 @@ TEST_COLUMNS = (
 
 
 def write_outputs(out: UPath, run: Run, boards: Sequence[Board]) -> xr.Dataset:
-    """Returns the scores by video."""
+    """Returns the scores by video. If another run ended meanwhile, the files are left describing the latest."""
+    scores = _write_files(out, run, boards)
+    while (latest := run_ids(out)[-1]) != run.id:
+        run = load_run(out, latest)
+        _write_files(out, run, [Board(out, table) for table in run.tables])
+    return scores
+
+
+def _write_files(out: UPath, run: Run, boards: Sequence[Board]) -> xr.Dataset:
     scores = arrays.video_scores(run, boards)
     write_dataset(out / BY_VIDEO, scores)
     write_dataset(out / BY_FRAME, arrays.frame_scores(run, boards))
