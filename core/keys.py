@@ -48,6 +48,12 @@ def _own_version() -> str:
 @cache
 def code_key(module: str) -> str:
     """A hash of one of our modules, of all of ours that it imports, and of their libraries' versions."""
+    sources, libraries = imports_of(module)
+    return digest(sources, {name: library_version(name) for name in libraries})
+
+
+def imports_of(module: str) -> tuple[dict[str, str], set[str]]:
+    """The text of our modules that `module` reaches, late imports included, and the numeric libraries."""
     sources: dict[str, str] = {}
     libraries = set()
     pending = [module]
@@ -60,7 +66,7 @@ def code_key(module: str) -> str:
             sources[name] = file.read_text(encoding="utf-8")
             for plain, package, members in _IMPORT.findall(sources[name]):
                 pending += [plain or package, *(f"{package}.{each}" for each in re.findall(r"\w+", members))]
-    return digest(sources, {name: library_version(name) for name in libraries})
+    return sources, libraries
 
 
 def _source_file(module: str) -> Path | None:

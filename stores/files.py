@@ -74,6 +74,15 @@ def put(path: UPath, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def put_all(folder: UPath, files: dict[str, bytes]) -> None:
+    """`put` for each file; to object storage, all at once."""
+    if not is_local(folder):
+        folder.fs.pipe({(folder / name).path: content for name, content in files.items()})
+        return
+    for name, content in files.items():
+        put(folder / name, content)
+
+
 def put_if_absent(path: UPath, content: bytes) -> bytes:
     """Write a file unless it exists, and return what it then holds."""
     if (present := read_if_present(path)) is not None:

@@ -17,7 +17,7 @@ from upath import UPath
 from saliflow.core.errors import StoreError
 from saliflow.core.method import Row, Variable
 from saliflow.core.video import Size
-from saliflow.stores.files import entries, is_local, put, read_if_present
+from saliflow.stores.files import entries, is_local, put, put_all, read_if_present
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,6 +53,8 @@ class ShardStore:
     """With `frame`, `time` or `damaged` among them, those become coordinates."""
     period: int | None
     """Frames in a shard; None if there is only one."""
+    along: str = "frame"
+    """The first dimension, for a table whose rows are not frames."""
 
     def write(self, shard: int, rows: Iterable[Row]) -> int:
         """Write a shard's chunks and count its rows. `record` must follow."""
@@ -109,11 +111,13 @@ class ShardStore:
                 attributes=attributes,
             )
 
-        beside_frame = " ".join(name for name in ("time", "damaged") if name in self.variables)
+        beside_frame = " ".join(
+            name for name in FRAME_COORDINATES if name in self.variables and name != self.along
+        )
         lengths: dict[str, int] = {}
         for name, each in self.variables.items():
             links = {"coordinates": beside_frame} if beside_frame and name not in FRAME_COORDINATES else {}
-            dims = {"frame": frames, **each.dims}
+            dims = {self.along: frames, **each.dims}
             declare(
                 name,
                 dims,
@@ -150,15 +154,18 @@ def done_shards(path: UPath) -> set[int]:
 
 
 def put_documents(path: UPath, documents: dict[str, Any]) -> None:
-    """Copy a Zarr store from memory to `path`: consolidated, and with the root's metadata last."""
-    import warnings
-
-    import zarr
-
-    with warnings.catch_warnings(action="ignore"):  # Zarr warns that its v3 specification lacks consolidation
-        zarr.consolidate_metadata(documents)
-    for name in sorted(documents, key=lambda name: name == "zarr.json"):
-        put(path / name, documents[name].to_bytes())
+    """Copy a Zarr store without subgroups from memory to `path`: consolidated, and its root's metadata last."""
+    files = {name: each.to_bytes() for name, each in documents.items()}
+    root = json.loads(files.pop("zarr.json"))
+    # `zarr.consolidate_metadata` would do the same, with a warning that threads cannot silence safely.
+    arrays = {
+        name.rpartition("/")[0]: json.loads(each)
+        for name, each in files.items()
+        if name.endswith("/zarr.json")
+    }
+    root["consolidated_metadata"] = {"kind": "inline", "must_understand": False, "metadata": arrays}
+    put_all(path, files)
+    put(path / "zarr.json", json.dumps(root, indent=2).encode())
 
 
 def read_attrs(path: UPath) -> dict[str, Any] | None:

@@ -20,7 +20,8 @@ from saliflow.stores.results import make_current, store_path, video_name
 from saliflow.stores.shards import FRAME_COORDINATES, Record, ShardStore, done_shards, read_attrs, row_bytes
 from saliflow.stores.sources.source import Source
 from saliflow.stores.sources.video import IndexedVideo, ThreadedDamageError, Video
-from saliflow.workflows.restarts import Shards, Stopwatch, restarted_rows, runs_of
+from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
+from saliflow.workflows.stopwatch import Stopwatch
 
 T = TypeVar("T")
 
@@ -152,7 +153,7 @@ def _write_shards(work: _Work, video: Video, run: range, start: int) -> None:
     def attempt(threads: int) -> None:
         done = done_shards(work.store.path)
         frames = video.frames(work.method.spec(work.info), threads=threads)
-        watch, charged = Stopwatch(), 0.0
+        watch, charged = Stopwatch.ready_for(work.method), 0.0
         wanted = (shard for shard in run if shard not in done)
         rows = restarted_rows(work.method, work.info, frames, wanted, start=start, watch=watch)
         for shard, items in groupby(rows, key=itemgetter(0)):

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from typing import Any, Self
 from saliflow.core.errors import SaliflowError
 from saliflow.core.method import Context, Method, Row
 from saliflow.core.video import Frame, VideoInfo
+from saliflow.workflows.stopwatch import Stopwatch
 
 _PERIOD_STEP = 64
 _LONGEST_RUN = 16
@@ -63,14 +63,6 @@ def runs_of(missing: Sequence[int], slots: int) -> Iterator[range]:
 
 
 @dataclass
-class Stopwatch:
-    """CPU seconds of this thread."""
-
-    reading: float = 0.0
-    method: float = 0.0
-
-
-@dataclass
 class _Tape:
     """An iterator whose copies each read on at their own pace. A frame is freed when the last has passed it."""
 
@@ -83,9 +75,9 @@ class _Tape:
 
     def __next__(self) -> Frame:
         if not self.link:
-            started = time.thread_time()
+            started = self.watch.now()
             self.link += (next(self.source), [])
-            self.watch.reading += time.thread_time() - started
+            self.watch.excluded += self.watch.now() - started
         frame, self.link = self.link
         return frame
 
@@ -117,10 +109,10 @@ def restarted_rows(
         if (not active and upcoming is None) or (frame := next(tape, None)) is None:
             return
         for shard, own, rows in active:
-            started = time.thread_time() - watch.reading
+            started = watch.now()
             if (row := next(rows, None)) is None:
                 raise SaliflowError(f"the method {method.name} gave no map for frame {frame.index}")
-            watch.method += time.thread_time() - watch.reading - started
+            watch.method += watch.now() - started
             if position in own:
                 yield shard, {**row, "frame": frame.index, "time": frame.time, "damaged": frame.damaged}
         if active and position == active[0][1].stop - 1:

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from saliflow.cli import evaluate, events, history, info, render, report, run, watch
+from saliflow.cli import demo, evaluate, events, history, info, render, report, run, watch
 from saliflow.cli.output import Exit, complain
 from saliflow.core.errors import ClusterError, SaliflowError, SettingsError, StoreUnavailableError
 
@@ -17,9 +17,20 @@ def saliflow() -> None:
     """Find what matters in video, pixel by pixel."""
 
 
-for command in (events.events, watch.watch, run.run, run.ingest, render.render, info.info, info.methods):
-    saliflow.add_command(command)
-for command in (evaluate.evaluate, report.report, history.pin, history.prune):
+for command in (
+    demo.demo,
+    events.events,
+    watch.watch,
+    run.run,
+    run.ingest,
+    render.render,
+    evaluate.evaluate,
+    report.report,
+    history.pin,
+    history.prune,
+    info.info,
+    info.methods,
+):
     saliflow.add_command(command)
 
 

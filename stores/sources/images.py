@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -35,7 +34,7 @@ def read_image(path: UPath, *, at_least: Size | None = None) -> np.ndarray | Non
     content = path.read_bytes()
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as header:
+        with Image.open(io.BytesIO(content)) as header:
             size = checked_size(header.height, header.width, str(path))
             if at_least and header.format == "JPEG":
                 room = min(min(size) // min(at_least), max(size) // max(at_least))
