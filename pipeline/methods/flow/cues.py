@@ -59,11 +59,22 @@ def trust(motion: Motion, camera_error: Floats, gain: Floats) -> Floats:
 
     Flow spills past an object's outline and is arbitrary on plain surfaces; both score low.
     """
-    return camera_error / (camera_error + motion.flow_error + NOISE) * (0.3 + cv2.blur(gain, (15, 15)))
+    return camera_error / (camera_error + motion.flow_error + NOISE) * (0.2 + cv2.blur(gain, (15, 15)))
 
 
-def fastest_patch(speed: Floats, gain: Floats) -> float:
-    return float(cv2.blur(speed * gain, PATCH).max())
+def proven_speed(speed: Floats, gain: Floats) -> Floats:
+    return cv2.blur(speed * gain, PATCH)
+
+
+def presence(proven: Floats, *, min_speed: float) -> float:
+    """From 0 to 1: whether anything in the frame moves by itself."""
+    return float(np.interp(proven.max(), (min_speed / 3, min_speed), (0, 1))) ** 2
+
+
+def nearness(proven: Floats, *, min_speed: float) -> Floats:
+    """1 around proven motion and 0.3 far from it, so that one moving speck does not light the rest."""
+    near = cv2.dilate(ramp(proven, min_speed / 6, min_speed / 2), np.ones((25, 25), np.uint8))
+    return 0.3 + 0.7 * cv2.blur(near, (21, 21))
 
 
 def evidence(image: Bytes, speed: Floats) -> Floats:

@@ -24,7 +24,7 @@ def peak(values: Floats) -> float:
     """The level of the strongest object: the top hundredth of the picture, or more for a smaller one."""
     sample = values[::3, ::3].ravel()
     rank = int(0.99 * sample.size)
-    return float(max(np.partition(sample, rank)[rank], sample.max() / 3))
+    return float(max(np.partition(sample, rank)[rank], sample.max() / 2))
 
 
 def barrier_distance(values: Floats, *, border_share: float = 1.0) -> Floats:

@@ -11,6 +11,7 @@ from saliflow.pipeline.optical_flow import OpticalFlow, warp
 
 CUT_LIKENESS = 0.6
 """Frames less alike than this, even along the flow, belong to different shots."""
+BLACK = 24
 TEXTURE = 8
 """Range of luma among neighbouring pixels from which flow is taken at its word."""
 
@@ -25,7 +26,7 @@ class Motion:
     flow_error: Floats
     """Colour distance to the earlier frame along the flow."""
     camera_error: Floats
-    """The same, along the camera's flow."""
+    """The same, along the camera's flow; 0 where the camera's motion cannot be checked."""
 
 
 class CameraModel:
@@ -39,13 +40,13 @@ class CameraModel:
         self._terms = terms.reshape(-1, 6).astype(np.float32)
         self._samples = terms[self._grid].reshape(-1, 6)
         # A tracked subject fills the middle, so the rim says more about the camera.
-        self._rim = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
+        self._outwardness = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
 
     def __call__(self, flow: Floats, luma: Bytes) -> Floats:
         vectors = flow[self._grid].reshape(-1, 2).astype(np.float64)
         # The flow of a plain sky is arbitrary, however much of the picture it fills.
         relief = cv2.blur(cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), (5, 5))
-        prior = self._rim * (0.05 + np.minimum(relief[self._grid].ravel() / TEXTURE, 1) ** 2)
+        prior = self._outwardness * (0.05 + np.minimum(relief[self._grid].ravel() / TEXTURE, 1) ** 2)
         fitted = np.array([_weighted_median(part, prior) for part in vectors.T])
         # Affine first: a quadratic field could bend to a large object before that is voted out.
         for count in (3, 3, 3, 6, 6):
@@ -82,12 +83,29 @@ class MotionMeter:
             return None
         camera = self._camera(flow, luma)
         camera_error = colour_distance(image, warp(earlier, camera))
-        camera_error[self._entering(camera)] = 0
+        camera_error[self._entering(camera) | _rim(luma)] = 0
         return Motion(flow, camera, colour_distance(image, followed), camera_error)
 
     def _entering(self, camera: Floats) -> Bools:
         """Pixels that the camera has only now brought into view, which nothing can match."""
         return cv2.inRange(camera + self._positions, (-0.5, -0.5), self._far_corner) == 0
+
+
+def _rim(luma: Bytes) -> Bools:
+    """The picture's edge and any black bars. They stay put while the camera moves, and drag the flow along."""
+    margin = min(luma.shape) // 20
+    lit = luma > BLACK
+    rim = np.ones(luma.shape, bool)
+    top, left = _bar(lit) + margin, _bar(lit.T) + margin
+    rim[top : luma.shape[0] - top, left : luma.shape[1] - left] = False
+    return rim
+
+
+def _bar(lit: Bools) -> int:
+    """The height of matching black bars above and below. A lone object in the dark has none."""
+    rows = lit.any(axis=1)
+    height = int(min(rows.argmax(), rows[::-1].argmax()))
+    return height if lit[height : height + 3].mean() > 0.4 else 0
 
 
 def _likeness(first: Bytes, second: Bytes) -> float:

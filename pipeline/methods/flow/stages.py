@@ -61,15 +61,16 @@ def observe(views: Iterable[View], *, min_speed: float, causal: bool) -> Iterato
             yield view, np.zeros((*view.image.shape[:2], 2), np.float32)
             continue
         speed, gain = cues.own_speed(view.motion), cues.flow_gain(view.motion)
-        fastest = cues.fastest_patch(speed, gain)
-        presence = float(np.interp(fastest, (min_speed / 3, min_speed), (0, 1))) ** 2
+        proven = cues.proven_speed(speed, gain)
+        presence = cues.presence(proven, min_speed=min_speed)
         evidence = np.zeros_like(speed)
         if presence:
             error = view.motion.camera_error
             if later is not None and later.motion is not None:
                 # Background that an object has just uncovered is still in sight in the next frame.
                 error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
-            evidence = presence * cues.evidence(view.image, speed * cues.trust(view.motion, error, gain))
+            evidence = cues.evidence(view.image, speed * cues.trust(view.motion, error, gain))
+            evidence *= presence * cues.nearness(proven, min_speed=min_speed)
         # A frame in which nothing moves has little say, so an object outlasts a short pause.
         weight = np.full_like(evidence, 0.2 + 0.8 * presence)
         yield view, cv2.merge([evidence, weight])
@@ -119,4 +120,4 @@ def outline(
         share = colours.object_share(counts).take(bins)
         belief = EdgeAwareBlur(view.image, reach=5)(cv2.sqrt(evidence * cv2.sqrt(evidence * share)))
         belief *= 1 / max(peak(belief), WEAKEST_PEAK)
-        yield view, cv2.convertScaleAbs(ramp(belief, 0.2, 0.8), alpha=255)
+        yield view, cv2.convertScaleAbs(ramp(belief, 0.15, 0.75), alpha=255)
