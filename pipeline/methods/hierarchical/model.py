@@ -62,6 +62,9 @@ class Model:
             if start in cuts:
                 self._segmenter.forget()
             hierarchies += self._segmenter(lab[start:stop], flow[start:stop])
+            # Regions drawn with no knowledge of motion would tie a moving object to its background.
+            if not motions[start].measured:
+                self._segmenter.forget()
         return [self._analyse(*frame) for frame in zip(lab, flow, hierarchies, strict=True)]
 
     def _analyse(self, lab: Floats, flow: Floats, hierarchy: Hierarchy) -> Analysis:

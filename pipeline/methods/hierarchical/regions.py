@@ -43,7 +43,7 @@ def soft_counts(
     flat = _flat(regions, values.shape)
     counts = np.zeros((flat.max() + 1, STEPS), np.float32)
     weights = None if weights is None else _pixels(weights.reshape(values.shape))
-    count_steps(flat, _pixels(values), *map(float, limits), weights, counts)
+    count_steps(flat, _pixels(values), float(limits[0]), float(limits[1]), weights, counts)
     return counts @ _shares(limits, bins, blur, circular, knee)
 
 

@@ -11,7 +11,7 @@ from saliflow.pipeline.methods.hierarchical.kernels.levels import merge_level
 from saliflow.pipeline.methods.hierarchical.kernels.voxels import merge_voxels
 from saliflow.pipeline.methods.hierarchical.regions import neighbours, region_sums, soft_counts
 
-LEVEL_LIMITS = (0.04, 0.065, 0.1, 0.15)
+LEVEL_LIMITS = (0.06, 0.085, 0.115, 0.15)
 """The dearest merge that each level above the finest makes."""
 LEVELS = len(LEVEL_LIMITS) + 1
 

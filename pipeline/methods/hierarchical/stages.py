@@ -40,6 +40,7 @@ def stage_variables(size: Size, most_regions: int) -> dict[str, Variable]:
             "working pixels moved right and down since the frame before",
             {**pixels, "component": 2},
             {"draw": "flow"},
+            compresses_to=0.9,
         ),
     }
     for name, (_, description) in PER_REGION.items():

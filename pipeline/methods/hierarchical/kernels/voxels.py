@@ -4,6 +4,8 @@ A voxel, and later the region whose root it is, is a row of `nodes`: three means
 motion, and its size. Unsigned indices spare numba its test for negative ones.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -95,7 +97,7 @@ def _squared(nodes: Floats, one: int, other: int, start: int, stop: int) -> floa
 
 
 @njit(nogil=True)
-def _root(parents: Ints, node: int) -> int:
+def _root(parents: Ints, node: Any) -> Any:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -103,7 +105,7 @@ def _root(parents: Ints, node: int) -> int:
 
 
 @njit(nogil=True, fastmath=True, error_model="numpy")
-def _join(parents: Ints, nodes: Floats, root: int, other: int) -> None:
+def _join(parents: Ints, nodes: Floats, root: int, other: Any) -> None:
     parents[other] = root
     nodes[root, SIZE] += nodes[other, SIZE]
     share = nodes[other, SIZE] / nodes[root, SIZE]
