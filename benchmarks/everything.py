@@ -1,0 +1,194 @@
+"""Every method and command beside its floor, and how each grows with its input.
+
+    python benchmarks/everything.py WORK [--long] [--only SECTION]...
+
+A ratio is the CPU time of the whole call over its floor (decoding, copying or encoding alone) plus its method's own
+cost. A command's floor includes starting Python with the libraries that it cannot do without.
+"""
+
+import argparse
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import cv2
+import floors
+import inputs
+import numpy as np
+import xarray as xr
+from floors import own_cost, python, reading, start_up
+from threadpoolctl import threadpool_limits
+
+import saliflow
+from saliflow.pipeline.registry import method_names
+
+SIZES = {"1 s 160x120": (160, 120, 25), "1 min 360p": (640, 360, 1500), "30 s 1080p": (1920, 1080, 750)}
+SIZES |= {"4 s 4K": (3840, 2160, 100)}
+
+
+def command(*arguments, **options):
+    """With a new output folder, since finished work would be reused."""
+    with tempfile.TemporaryDirectory() as out:
+        return inputs.command(*arguments, "-o", out, **options)
+
+
+def call(function, source, **options):
+    with tempfile.TemporaryDirectory() as out:
+        return python(partial(function, source, out, **options))
+
+
+def row(label, ours, floor, method=0.0):
+    ratio = ours.cpu / (floor + method)
+    print(
+        f"| {label} | {ours.wall:.2f} | {ours.cpu:.2f} | {floor:.2f} | {method:.2f} | {ratio:.2f} |",
+        flush=True,
+    )
+
+
+def methods(work, _):
+    clip = inputs.video(work, 640, 360, 250)
+    frames = np.array(list(floors.rgb_frames(clip)))
+
+    def time_method(name):
+        cost, resizing = own_cost(clip, name), floors.resizing(frames, name)
+        row(
+            f"`saliency` {name}, array",
+            python(lambda: saliflow.saliency(frames, name).values),
+            resizing,
+            cost,
+        )
+        pushing = python(partial(floors.drain, map(saliflow.stream(name).push, frames)))
+        row(f"`stream` {name}", pushing, resizing, own_cost(clip, name, causal=True))
+        row(f"`saliflow run` {name}", command("run", clip, "-m", name), start_up() + reading(clip), cost)
+
+    for name in method_names():
+        time_method(name)
+
+
+def analysing(work, sizes):
+    for label, size in sizes.items():
+        video = inputs.video(work, *size)
+        floor, cost = reading(video), own_cost(video)
+        for name in ("run", "events"):
+            row(f"`{name}`, {label}", call(getattr(saliflow, name), video), floor, cost)
+            row(f"`saliflow {name}`, {label}", command(name, video, "--threads"), start_up() + floor, cost)
+        if size[2] >= 1500:
+            cluster = (1 + os.cpu_count()) * start_up("distributed")
+            row(
+                f"`saliflow run --processes`, {label}",
+                command("run", video, "--processes"),
+                cluster + floor,
+                cost,
+            )
+
+
+def other_sources(work, _):
+    for label, size in {"10 s 360p": (640, 360, 250), "4 s 1080p": (1920, 1080, 100)}.items():
+        video, images = inputs.video(work, *size), inputs.dataset(work, *size) / "videos/v0"
+        row(f"`run`, {label}, JPEG files", call(saliflow.run, images), reading(images), own_cost(images))
+        with tempfile.TemporaryDirectory() as folder:
+            ingesting = python(partial(saliflow.ingest, video, folder))
+            (store,) = Path(folder).rglob("*.zarr")
+            floor = reading(video) + floors.storing(store)
+            row(f"`ingest`, {label}", ingesting, floor)
+            row(f"`saliflow ingest`, {label}", command("ingest", video), start_up() + floor)
+            row(f"`run`, {label}, frame store", call(saliflow.run, store), reading(store), own_cost(store))
+
+
+def reading_back(work, sizes):
+    def time_video(label, video, out):
+        (store,) = saliflow.run(video, out).paths.values()
+        maps = saliflow.saliency(video)
+        row(f"`xarray.open_zarr`, {label}", python(lambda: xr.open_zarr(store).load()), floors.copying(store))
+        one_by_one = python(lambda: floors.drain(frame.values for frame in maps))
+        row(f"`saliency` read frame by frame, {label}", one_by_one, floors.enlarging(store))
+        with tempfile.TemporaryDirectory() as folder:
+            ours = inputs.command("render", out, "-o", Path(folder, "a.mp4"))
+            row(
+                f"`saliflow render`, {label}",
+                ours,
+                start_up() + floors.transcoding(video, Path(folder, "b.mp4")),
+            )
+
+    for label in list(sizes)[1:3]:
+        with tempfile.TemporaryDirectory() as out:
+            time_video(label, inputs.video(work, *sizes[label]), out)
+
+
+def scoring(work, _):
+    dataset = inputs.dataset(work, 640, 360, 250, videos=4)
+    video = dataset / "videos/v0"
+    with tempfile.TemporaryDirectory() as out:
+        saliflow.evaluate(inputs.dataset(work, 160, 120, 25), Path(out, "warm-up"))
+        ours = python(partial(saliflow.evaluate, dataset, out))
+        store = next(Path(out, "frames").rglob("*.zarr"))
+        floor = reading(video) + floors.storing(store) + reading(store) + reading(dataset / "masks/v0")
+        cost = own_cost(video) + floors.measuring(video, dataset / "masks/v0")
+        row("`evaluate`, 4 x 10 s 360p (method and metrics)", ours, 4 * floor, 4 * cost)
+        row(
+            "`saliflow evaluate`, the same",
+            command("evaluate", dataset),
+            start_up("xarray") + 4 * floor,
+            4 * cost,
+        )
+        row(
+            "`saliflow evaluate`, unchanged",
+            inputs.command("evaluate", dataset, "-o", out),
+            start_up("xarray"),
+        )
+        row("`saliflow report`", inputs.command("report", out), start_up("xarray, matplotlib.pyplot"))
+
+
+def first_run(work, _):
+    clip = inputs.video(work, 640, 360, 250)
+    for name in ("auto", "sdmd", "flow", "hierarchical"):
+        with tempfile.TemporaryDirectory() as cache:
+            ours = command("run", clip, "-m", name, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        row(f"first `saliflow run` {name}, compiling", ours, start_up() + reading(clip), own_cost(clip, name))
+
+
+def growth(work, _):
+    def compare(label, name, small, large):
+        one, ten = (command(name, *arguments, "--threads") for arguments in (small, large))
+        print(
+            f"| `{name}`, 10x the {label} | {ten.cpu / one.cpu:.1f}x | {one.megabytes:.0f} | {ten.megabytes:.0f} |"
+        )
+
+    print("\n| Command | CPU time | MB before | MB after |\n|---|--:|--:|--:|")
+    lengths = [[inputs.video(work, 320, 240, frames)] for frames in (5000, 50_000)]
+    folders = [[inputs.copies(work, inputs.video(work, 160, 120, 125), count)] for count in (30, 300)]
+    for name in ("run", "events"):
+        compare("frames" + " and events" * (name == "events"), name, *lengths)
+        compare("videos", name, *folders)
+    sets = [[inputs.dataset(work, 160, 120, 50, videos)] for videos in (10, 100)]
+    compare("videos", "evaluate", *sets)
+    grids = [work / f"grid-{count}.toml" for count in (2, 20)]
+    for grid, count in zip(grids, (2, 20), strict=True):
+        grid.write_text(f'[[methods]]\nmethod = "sdmd"\ngrid.wide_sigma = {list(range(5, 5 + count))}')
+    compare("methods", "evaluate", *([*sets[0], grid] for grid in grids))
+
+
+SECTIONS = {
+    each.__name__: each
+    for each in (methods, analysing, other_sources, reading_back, scoring, first_run, growth)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path, help="keeps the generated inputs")
+    parser.add_argument("--long", action="store_true", help="add ten minutes of 1080p")
+    parser.add_argument("--only", action="append", choices=SECTIONS)
+    options = parser.parse_args()
+    sizes = SIZES | ({"10 min 1080p": (1920, 1080, 15_000)} if options.long else {})
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as out, threadpool_limits(1):
+        saliflow.events(inputs.video(options.work, 640, 360, 250), out, progress=False)
+        print("| Call | Wall, s | CPU, s | Floor, s | Method, s | Ratio |\n|---|--:|--:|--:|--:|--:|")
+        for name in options.only or SECTIONS:
+            SECTIONS[name](options.work, sizes)
+
+
+if __name__ == "__main__":
+    main()
