@@ -13,13 +13,18 @@ if TYPE_CHECKING:
     import xarray as xr
 
 LONGEST_CHUNK = 2**18
+FLAT_KEYS = {"name": "default", "configuration": {"separator": "."}}
+"""With a folder for each dimension, a variable that lost one would find a folder in its chunk's place."""
 
 
 def write_dataset(path: UPath, dataset: "xr.Dataset") -> None:
     """The store does not open while it is being replaced. Someone else's store at `path` is refused."""
     documents: dict[str, Any] = {}
     encoding = {
-        name: {"chunks": tuple(max(1, min(side, LONGEST_CHUNK)) for side in variable.shape)}
+        name: {
+            "chunks": tuple(max(1, min(side, LONGEST_CHUNK)) for side in variable.shape),
+            "chunk_key_encoding": FLAT_KEYS,
+        }
         for name, variable in dataset.variables.items()
     }
     with warnings.catch_warnings(action="ignore"):  # about parts that Zarr's specification has yet to settle

@@ -155,6 +155,8 @@ def test_cdnet_averages_categories_and_takes_several_protocols(tmp_path):
         "cdnet": 6 * 30 * 48,
         "sdmd-paper": 6 * 32 * 48,
     }
+    evaluate(tmp_path / "cdnet", tmp_path / "out", tmp_path / "results")
+    assert xr.open_zarr(tmp_path / "out/scores.zarr").f_measure.values.tolist() == [[1, 1, 0]]
 
 
 def test_davis_skips_the_ends_and_takes_the_peak_of_the_mean_curve(tmp_path):
