@@ -1,4 +1,7 @@
-"""Compiled loops of image registration."""
+"""Compiled loops of image registration.
+
+Images are flat, and indexed without sign so that numba need not check for wrap-around and can vectorise.
+"""
 
 import numpy as np
 from numba import njit
@@ -6,101 +9,137 @@ from numba import njit
 from saliflow.core.video import Bytes, Floats
 
 PATCH = 8
+GOOD_FIT = 0.8
+_AREA = PATCH * PATCH
 _HALF = (PATCH - 1) / 2
+_UNTRIED = -2
+f32, u64 = np.float32, np.uint64
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def pick_patches(image: Bytes, corners: Floats) -> None:
+def pick_patches(image: Bytes, width: int, corners: Floats) -> None:
     """Fill `corners` (row, column, 2) with the x and y of the best textured patch in each cell of a grid."""
     rows, columns = corners.shape[:2]
-    high, wide = image.shape[0] - PATCH - 4, image.shape[1] - PATCH - 4
-    for row in range(rows):
-        for column in range(columns):
-            best = -1.0
-            for trial in range(9):
-                top = 2 + high * (6 * row + 2 * (trial // 3) + 1) // (6 * rows)
-                left = 2 + wide * (6 * column + 2 * (trial % 3) + 1) // (6 * columns)
-                xx = xy = yy = 0.0
-                for y in range(top, top + PATCH, 2):
-                    for x in range(left, left + PATCH, 2):
-                        dx = np.float64(image[y, x + 1]) - image[y, x - 1]
-                        dy = np.float64(image[y + 1, x]) - image[y - 1, x]
-                        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-                cornerness = (xx * yy - xy * xy) / (xx + yy + 1) + 0.02 * (xx + yy)
-                if cornerness > best:
-                    best = cornerness
-                    corners[row, column, 0], corners[row, column, 1] = left, top
+    high, wide = len(image) // width - PATCH - 4, width - PATCH - 4
+    for cell in range(rows * columns):
+        row, column = divmod(cell, columns)
+        best = -1.0
+        for trial in range(9):
+            top = 2 + high * (6 * row + 2 * (trial // 3) + 1) // (6 * rows)
+            left = 2 + wide * (6 * column + 2 * (trial % 3) + 1) // (6 * columns)
+            xx = xy = yy = 0.0
+            for k in range(_AREA // 4):
+                at = (top + k // 4 * 2) * width + left + k % 4 * 2
+                dx = np.float64(image[u64(at + 1)]) - image[u64(at - 1)]
+                dy = np.float64(image[u64(at + width)]) - image[u64(at - width)]
+                xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+            # A corner is best, but a straight edge is better than nothing.
+            worth = (xx * yy - xy * xy) / (xx + yy + 1) + 0.02 * (xx + yy)
+            if worth > best:
+                best = worth
+                corners[row, column, 0], corners[row, column, 1] = left, top
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tuple[int, int]:
+    """How many patches differ by less than a small shift would make them, and how many have any texture."""
+    unchanged = textured = 0
+    for n in range(len(corners)):
+        change = texture = f32(0)
+        for y in range(0, PATCH, 2):
+            start = (int(corners[n, 1]) + y) * width + int(corners[n, 0])
+            for x in range(PATCH):
+                value = f32(key[u64(start + x)])
+                change += abs(value - image[u64(start + x)])
+                texture += abs(value - key[u64(start + x + width)]) + abs(value - key[u64(start + x + 1)])
+        if texture > _AREA:
+            textured += 1
+            unchanged += 5 * change < texture
+    return unchanged, textured
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def cut_patches(image: Bytes, width: int, corners: Floats, scale: float, patches: Floats, facts: Floats) -> None:
+    """From an image at `scale` of the full size, the values and the two gradients of each patch, less their means.
+
+    `facts` gets its left, its top, its energy and the three entries of its structure tensor.
+    """
+    for n in range(len(corners)):
+        left = min(max(int((corners[n, 0] + _HALF) * scale - _HALF + 0.5), 1), width - PATCH - 1)
+        top = min(max(int((corners[n, 1] + _HALF) * scale - _HALF + 0.5), 1), len(image) // width - PATCH - 1)
+        for k in range(_AREA):
+            at = (top + k // PATCH) * width + left + k % PATCH
+            patches[n, 0, k] = image[u64(at)]
+            patches[n, 1, k] = (f32(image[u64(at + 1)]) - image[u64(at - 1)]) * f32(0.5)
+            patches[n, 2, k] = (f32(image[u64(at + width)]) - image[u64(at - width)]) * f32(0.5)
+        for kind in range(3):
+            total = f32(0)
+            for k in range(_AREA):
+                total += patches[n, kind, k]
+            for k in range(_AREA):
+                patches[n, kind, k] -= total * f32(1 / _AREA)
+        energy = xx = xy = yy = f32(0)
+        for k in range(_AREA):
+            value, dx, dy = patches[n, 0, k], patches[n, 1, k], patches[n, 2, k]
+            energy, xx, xy, yy = energy + value * value, xx + dx * dx, xy + dx * dy, yy + dy * dy
+        damping = 0.015 * (xx + yy)  # so that a straight edge does not slide along itself
+        facts[n, 0], facts[n, 1], facts[n, 2] = left, top, energy + 1e-3
+        facts[n, 3], facts[n, 4], facts[n, 5] = xx + damping, xy, yy + damping
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def match_patches(
-    key: Bytes, image: Bytes, corners: Floats, scale: float, shifts: Floats, fits: Floats, steps: int
+    patches: Floats, facts: Floats, image: Bytes, width: int, scale: float, steps: int, shifts: Floats, fits: Floats
 ) -> None:
-    """Lucas-Kanade on patches of `key`, blind to brightness and contrast, at `scale` of the full size.
+    """Lucas-Kanade, blind to brightness and contrast. `shifts` are in full-size pixels, and improved in place.
 
-    `shifts` (patch, 2) are improved in place. `fits` gets each patch's correlation before its last step,
-    or -2 where it has too little texture or has left the image.
+    `fits` gets each patch's correlation before its last step, or less than -1 if it is plain or out of view.
     """
-    height, width = key.shape
-    patch = np.empty((4, PATCH * PATCH), np.float32)
-    values, across, down, seen = patch[0], patch[1], patch[2], patch[3]
-    for n in range(len(corners)):
-        left = min(max(int((corners[n, 0] + _HALF) * scale - _HALF + 0.5), 1), width - PATCH - 1)
-        top = min(max(int((corners[n, 1] + _HALF) * scale - _HALF + 0.5), 1), height - PATCH - 1)
-        for y in range(PATCH):
-            above, line, below = key[top + y - 1, left:], key[top + y, left - 1 :], key[top + y + 1, left:]
-            for x in range(PATCH):
-                values[y * PATCH + x] = line[x + 1]
-                across[y * PATCH + x] = np.float32(line[x + 2]) - np.float32(line[x])
-                down[y * PATCH + x] = np.float32(below[x]) - np.float32(above[x])
-        mean = mean_x = mean_y = energy = xx = xy = yy = np.float32(0)
-        for k in range(PATCH * PATCH):
-            mean, mean_x, mean_y = mean + values[k], mean_x + across[k], mean_y + down[k]
-        for k in range(PATCH * PATCH):
-            values[k] -= mean / np.float32(PATCH * PATCH)
-            across[k] -= mean_x / np.float32(PATCH * PATCH)
-            down[k] -= mean_y / np.float32(PATCH * PATCH)
-            energy += values[k] * values[k]
-            xx, xy, yy = xx + across[k] * across[k], xy + across[k] * down[k], yy + down[k] * down[k]
-        fits[n] = -2
-        if xx + yy < 4 * PATCH * PATCH:
-            continue
-        damping = np.float32(0.015) * (xx + yy)  # so that a straight edge does not slide along itself
-        xx, yy = xx + damping, yy + damping
-        determinant = xx * yy - xy * xy
+    seen, height = np.empty(_AREA, np.float32), len(image) // width
+    for n in range(len(patches)):
+        left, top, energy, xx, xy, yy = facts[n, 0], facts[n, 1], facts[n, 2], facts[n, 3], facts[n, 4], facts[n, 5]
         at_x, at_y = left + shifts[n, 0] * scale, top + shifts[n, 1] * scale
-        for _ in range(steps):
+        fits[n] = _UNTRIED
+        for _ in range(steps if xx + yy > _AREA else 0):
             if not (0 <= at_x < width - PATCH and 0 <= at_y < height - PATCH):
-                fits[n] = -2
+                fits[n] = _UNTRIED
                 break
-            x0, y0 = int(at_x), int(at_y)
-            right, lower, one = np.float32(at_x - x0), np.float32(at_y - y0), np.float32(1)
+            right, lower = f32(at_x - int(at_x)), f32(at_y - int(at_y))
             for y in range(PATCH):
-                line, below = image[y0 + y, x0:], image[y0 + y + 1, x0:]
+                start = u64((int(at_y) + y) * width + int(at_x))
                 for x in range(PATCH):
-                    first = (one - right) * line[x] + right * line[x + 1]
-                    second = (one - right) * below[x] + right * below[x + 1]
-                    seen[y * PATCH + x] = (one - lower) * first + lower * second
-            total = power = product = np.float32(0)
-            for k in range(PATCH * PATCH):
-                total += seen[k]
-            for k in range(PATCH * PATCH):
-                seen[k] -= total / np.float32(PATCH * PATCH)
-                power, product = power + seen[k] * seen[k], product + seen[k] * values[k]
-            contrast = np.float32(np.sqrt(energy / (power + 1)))
+                    above, below = start + u64(x), start + u64(width + x)
+                    first = (f32(1) - right) * image[above] + right * image[above + u64(1)]
+                    second = (f32(1) - right) * image[below] + right * image[below + u64(1)]
+                    seen[y * PATCH + x] = first + lower * (second - first) - f32(128)
+            total = power = product = seen_x = seen_y = own_x = own_y = f32(0)
+            for k in range(_AREA):
+                value, own, dx, dy = seen[k], patches[n, 0, k], patches[n, 1, k], patches[n, 2, k]
+                total, power, product = total + value, power + value * value, product + value * own
+                seen_x, seen_y, own_x, own_y = seen_x + value * dx, seen_y + value * dy, own_x + own * dx, own_y + own * dy
+            contrast = np.sqrt(energy / (max(power - total * total / _AREA, 0.0) + 1))
             fits[n] = product * contrast / energy
-            pull_x = pull_y = np.float32(0)
-            for k in range(PATCH * PATCH):
-                error = values[k] - contrast * seen[k]
-                pull_x, pull_y = pull_x + error * across[k], pull_y + error * down[k]
-            # The differences span two pixels, hence the factor.
-            step_x = 2 * (yy * pull_x - xy * pull_y) / determinant
-            step_y = 2 * (xx * pull_y - xy * pull_x) / determinant
+            pull_x, pull_y = own_x - contrast * seen_x, own_y - contrast * seen_y
+            step_x = (yy * pull_x - xy * pull_y) / (xx * yy - xy * xy)
+            step_y = (xx * pull_y - xy * pull_x) / (xx * yy - xy * xy)
             at_x, at_y = at_x + step_x, at_y + step_y
-            if abs(step_x) + abs(step_y) < 0.05 / scale:
+            if abs(step_x) + abs(step_y) < 0.1 / scale:
                 break
         if fits[n] > 0.6:
             shifts[n, 0], shifts[n, 1] = (at_x - left) / scale, (at_y - top) / scale
+
+
+@njit(nogil=True, cache=True)
+def count_matches(expected: Floats, shifts: Floats, fits: Floats) -> tuple[int, int]:
+    """How many patches were found where `expected`, and how many could be looked for."""
+    found = tried = 0
+    for n in range(len(fits)):
+        # Near and far scenery part ways as the camera moves, so the tolerance grows with the shift.
+        tolerance = min(0.35 + 0.1 * (abs(expected[n, 0]) + abs(expected[n, 1])), 1.0)
+        miss = (shifts[n, 0] - expected[n, 0]) ** 2 + (shifts[n, 1] - expected[n, 1]) ** 2
+        found += fits[n] > GOOD_FIT and miss < tolerance**2
+        tried += fits[n] > _UNTRIED
+    return found, tried
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
@@ -110,15 +149,15 @@ def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) ->
     for trial in range(min(2 * count, 48)):
         one = trial * 7 % count
         other = (one + count // 3 + trial * 5 % (count // 3 + 1)) % count
-        span = complex(points[other, 0] - points[one, 0], points[other, 1] - points[one, 1])
-        growth = complex(shifts[other, 0] - shifts[one, 0], shifts[other, 1] - shifts[one, 1])
-        growth *= span.conjugate() / (span.real**2 + span.imag**2 + 1)
+        x, y, u, v = points[one, 0], points[one, 1], shifts[one, 0], shifts[one, 1]
+        dx, dy, du, dv = points[other, 0] - x, points[other, 1] - y, shifts[other, 0] - u, shifts[other, 1] - v
+        zoom, turn = (du * dx + dv * dy) / (dx * dx + dy * dy + 1), (dv * dx - du * dy) / (dx * dx + dy * dy + 1)
         for marking in range(2):
             votes = 0.0
             for n in range(count):
-                miss = growth * complex(points[n, 0] - points[one, 0], points[n, 1] - points[one, 1])
-                miss += complex(shifts[one, 0] - shifts[n, 0], shifts[one, 1] - shifts[n, 1])
-                vote = max(0.0, 1 - (miss.real**2 + miss.imag**2) / tolerance**2)
+                dx, dy = points[n, 0] - x, points[n, 1] - y
+                miss_x, miss_y = u + zoom * dx - turn * dy - shifts[n, 0], v + turn * dx + zoom * dy - shifts[n, 1]
+                vote = max(0.0, 1 - (miss_x**2 + miss_y**2) / tolerance**2)
                 votes += vote
                 if marking:
                     agree[n] = vote > 0
@@ -131,14 +170,14 @@ def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) ->
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def fit_affine(points: Floats, shifts: Floats, pose: Floats) -> None:
     """Least squares into `pose`, reweighted so that patches on slow objects lose their pull."""
-    for round_ in range(4):
+    for reweighting in range(4):
         total = x = y = u = v = xx = xy = yy = xu = yu = xv = yv = 0.0
         for n in range(len(points)):
             px, py = points[n, 0], points[n, 1]
             pu, pv = px + shifts[n, 0], py + shifts[n, 1]
             miss_x = pose[0, 0] * px + pose[0, 1] * py + pose[0, 2] - pu
             miss_y = pose[1, 0] * px + pose[1, 1] * py + pose[1, 2] - pv
-            w = 1 / (0.02 + miss_x**2 + miss_y**2) if round_ else 1.0
+            w = 1 / (0.02 + miss_x**2 + miss_y**2) if reweighting else 1.0
             total, x, y, u, v = total + w, x + w * px, y + w * py, u + w * pu, v + w * pv
             xx, xy, yy = xx + w * px * px, xy + w * px * py, yy + w * py * py
             xu, yu, xv, yv = xu + w * px * pu, yu + w * py * pu, xv + w * px * pv, yv + w * py * pv
@@ -148,22 +187,3 @@ def fit_affine(points: Floats, shifts: Floats, pose: Floats) -> None:
             pose[row, 0] = (yy * with_x - xy * with_y) / (xx * yy - xy * xy)
             pose[row, 1] = (xx * with_y - xy * with_x) / (xx * yy - xy * xy)
             pose[row, 2] = (target - pose[row, 0] * x - pose[row, 1] * y) / total
-
-
-@njit(nogil=True, cache=True)
-def count_unchanged(key: Bytes, image: Bytes, corners: Floats) -> tuple[int, int]:
-    """How many patches differ by less than a small shift would make them, and how many have any texture."""
-    unchanged = textured = 0
-    for n in range(len(corners)):
-        left, top = int(corners[n, 0]), int(corners[n, 1])
-        change = texture = 0
-        for y in range(top, top + PATCH, 2):
-            line, below, seen = key[y, left:], key[y + 1, left:], image[y, left:]
-            for x in range(PATCH):
-                value = np.int32(line[x])
-                change += abs(value - np.int32(seen[x]))
-                texture += abs(value - np.int32(below[x])) + abs(value - np.int32(line[x + 1]))
-        if texture > PATCH * PATCH:
-            textured += 1
-            unchanged += 6 * change < texture
-    return unchanged, textured

@@ -1,7 +1,4 @@
-"""Where the picture of one frame lies in another, from a grid of small patches.
-
-A pose is a 3x3 affine matrix that takes x and y in a reference to x and y in a frame.
-"""
+"""Where the picture of one frame lies in another, from a grid of small patches."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -9,38 +6,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.camera.kernels import PATCH, consensus, count_unchanged, fit_affine, match_patches, pick_patches
-
-AT_REST = np.eye(3)
-AT_REST.flags.writeable = False
+from saliflow.pipeline.camera import kernels
+from saliflow.pipeline.camera.kernels import PATCH
+from saliflow.pipeline.camera.poses import AT_REST, carry, travel
 
 _GRID = (7, 9)
 _SMALLEST = 3 * PATCH
-_GOOD_FIT = 0.8
-_IN_PLACE = 0.25
 _QUORUM = 8
-
-
-def travel(pose: Floats, size: Size) -> float:
-    """How far `pose` moves the corners of a frame on average, in pixels."""
-    if pose is AT_REST:
-        return 0.0
-    (a, b, c), (d, e, f) = pose[:2].tolist()
-    corners = [(x, y) for x in (0, size.width) for y in (0, size.height)]
-    return sum(abs(complex(a * x + b * y + c - x, d * x + e * y + f - y)) for x, y in corners) / 4
-
-
-def invert(pose: Floats) -> Floats:
-    return pose if pose is AT_REST else cv2.invert(pose)[1]
 
 
 class Picture:
     """A grey image, with what registration needs of it worked out on demand."""
 
     def __init__(self, luma: Bytes) -> None:
-        self.luma = np.require(luma, requirements="CW")  # one compiled version serves all callers
+        self.luma = luma if luma.flags.writeable else luma.copy()  # or numba would compile everything twice
         self.size = Size(*luma.shape)
+        self._patches: dict[int, tuple[Floats, Floats]] = {}
 
     @cached_property
     def pyramid(self) -> list[Bytes]:
@@ -50,75 +33,120 @@ class Picture:
         return levels
 
     @cached_property
+    def thumbnail(self) -> Floats:
+        return resize(self.luma, Size(30, 40)).astype(np.float32)
+
+    @cached_property
     def corners(self) -> Floats:
         """The top left x and y of each patch. A tiny image has none."""
         if min(self.size) < _SMALLEST:
             return np.empty((0, 2))
         corners = np.empty((*_GRID, 2))
-        pick_patches(self.luma, corners)
+        kernels.pick_patches(self.luma.ravel(), self.size.width, corners)
         return corners.reshape(-1, 2)
 
     @cached_property
     def centres(self) -> Floats:
         return self.corners + (PATCH - 1) / 2
 
+    def shifts(self, pose: Floats) -> Floats:
+        """How far `pose` moves each patch."""
+        if pose is AT_REST:
+            return np.zeros(self.corners.shape)
+        return self.centres @ pose[:2, :2].T + (pose[:2, 2] - self.centres)
+
+    def seek(self, other: "Picture", shifts: Floats, *, level: int, steps: int) -> Floats:
+        """Improve the `shifts` of the patches to where `other` shows them, and return how well each fits."""
+        count, scale = len(shifts), 0.5**level
+        own, image = (each.pyramid[level] if level else each.luma for each in (self, other))
+        if level not in self._patches:
+            self._patches[level] = np.empty((count, 3, PATCH * PATCH), np.float32), np.empty((count, 6))
+            kernels.cut_patches(own.ravel(), own.shape[1], self.corners, scale, *self._patches[level])
+        fits = np.empty(count)
+        kernels.match_patches(*self._patches[level], image.ravel(), image.shape[1], scale, steps, shifts, fits)
+        return fits
+
 
 class Match(NamedTuple):
     pose: Floats | None
     """None where too few patches agree on any."""
     support: float
-    """The share of the textured patches that are found where the pose puts them."""
+    """The share of the textured patches that are found where the pose puts them. 0 for a guess."""
 
 
-def register(key: Picture, picture: Picture, guess: Floats) -> Match:
-    """The pose of `picture` against `key`, which is `AT_REST` itself unless movement explains more."""
-    resting, textured = count_unchanged(key.luma, picture.luma, key.corners)
-    if 2 * resting > textured:
-        return Match(AT_REST, resting / textured)
-    resting, textured = _count_in_place(key, picture, AT_REST)
-    if resting < 0.5 * textured:
-        pose = _estimate(key, picture, guess, coarsest=len(key.pyramid) - 1)
-        moving = 0 if pose is None else _count_in_place(key, picture, pose)[0]
+def register(key: Picture, picture: Picture, guess: Floats = AT_REST, *, enough: float = 0.5) -> Match:
+    """The pose of `picture` against `key`, which is `AT_REST` itself unless movement explains more.
+
+    No movement is looked for if the support for rest is more than `enough`.
+    """
+    resting, textured = kernels.count_unchanged(key.luma.ravel(), picture.luma.ravel(), key.size.width, key.corners)
+    if resting <= enough * textured:
+        resting, textured = _count_in_place(key, picture, AT_REST)
+    pose = None if resting > enough * textured else _estimate(key, picture, guess, len(key.pyramid) - 1)
+    if pose is not None:
+        moving, _ = _count_in_place(key, picture, pose)
         # A large object can have more patches than the scenery, so rest wins with a minority.
         if moving >= max(_QUORUM, 1.5 * resting):
-            return Match(pose, moving / textured)
+            doubtful = 2 * moving < textured and not _beats_rest(key, picture, pose)
+            return Match(AT_REST, 0.0) if doubtful else Match(pose, moving / max(textured, moving))
     return Match(AT_REST if resting >= 3 else None, resting / max(textured, 1))
 
 
 def refine(key: Picture, picture: Picture, guess: Floats) -> Floats:
     """A better pose than `guess`, which is right to about a pixel; or `guess`, if none is found."""
-    pose = _estimate(key, picture, guess, coarsest=0)
+    pose = _estimate(key, picture, guess, 0)
     return guess if pose is None else pose
 
 
-def _shifts(key: Picture, pose: Floats) -> Floats:
-    if pose is AT_REST:
-        return np.zeros(key.corners.shape)
-    return key.centres @ (pose - AT_REST)[:2, :2].T + pose[:2, 2]
+def register_roughly(key: Picture, picture: Picture) -> Match:
+    """The pose from thumbnails, for pictures that are too plain, noisy, blurred or far apart for patches."""
+    if np.mean(np.abs(key.thumbnail - picture.thumbnail) < 2) > 0.5:
+        return Match(AT_REST, 1.0)
+    margin = 5
+    first, second = (each.thumbnail - cv2.blur(each.thumbnail, (7, 7)) for each in (key, picture))
+    fits = cv2.matchTemplate(second, first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED)
+    _, best, _, place = cv2.minMaxLoc(fits)
+    if best < 0.5:
+        return Match(None, 0.0)
+    pose = np.eye(3)
+    pose[:2, 2] = (np.subtract(place, margin) * key.size[::-1]) / first.shape[::-1]
+    if fits[margin, margin] > 0.9 * best or not _beats_rest(key, picture, pose):
+        return Match(AT_REST, 0.0)
+    match = register(key, picture, pose)
+    return Match(pose, 0.0) if match.pose is None else match
+
+
+def _beats_rest(key: Picture, picture: Picture, pose: Floats) -> bool:
+    """Whether `pose` suits clearly more of the frame's area than rest does.
+
+    Patches seek out texture, so on a plain road most of them sit on the traffic.
+    """
+    if travel(pose, key.size) < 1.5:
+        return True
+    resting, moving = (
+        cv2.blur(cv2.absdiff(picture.luma, each), (5, 5))[::4, ::4] + 0.5 for each in (key.luma, carry(key.luma, pose))
+    )
+    lead = np.count_nonzero(resting > 1.5 * moving) - np.count_nonzero(moving > 1.5 * resting)
+    return bool(lead > 0.1 * resting.size)
 
 
 def _count_in_place(key: Picture, picture: Picture, pose: Floats) -> tuple[int, int]:
-    """How many patches are where `pose` puts them, and how many have the texture to tell."""
-    expected = _shifts(key, pose)
-    shifts, fits = expected.copy(), np.empty(len(expected))
-    match_patches(key.luma, picture.luma, key.corners, 1.0, shifts, fits, 1)
-    in_place = (fits > _GOOD_FIT) & (np.hypot(*(shifts - expected).T) < _IN_PLACE)
-    return int(np.count_nonzero(in_place)), int(np.count_nonzero(fits > -2))
+    expected = key.shifts(pose)
+    shifts = expected.copy()
+    return kernels.count_matches(expected, shifts, key.seek(picture, shifts, level=0, steps=1))
 
 
-def _estimate(key: Picture, picture: Picture, guess: Floats, *, coarsest: int) -> Floats | None:
-    shifts, fits = _shifts(key, guess), np.empty(len(key.corners))
+def _estimate(key: Picture, picture: Picture, guess: Floats, coarsest: int) -> Floats | None:
+    shifts = key.shifts(guess)
     for level in range(coarsest, 0, -1):
-        match_patches(key.pyramid[level], picture.pyramid[level], key.corners, 0.5**level, shifts, fits, 3)
-    match_patches(key.luma, picture.luma, key.corners, 1.0, shifts, fits, 4)
-    good = fits > _GOOD_FIT
-    centres, shifts = key.centres[good], shifts[good]
-    agree = np.zeros(len(centres), np.bool_)
-    consensus(centres, shifts, 0.5 + max(key.size) / 320, agree)
-    centres, shifts = centres[agree], shifts[agree]
+        key.seek(picture, shifts, level=level, steps=3)
+    good = (key.seek(picture, shifts, level=0, steps=4) > kernels.GOOD_FIT).nonzero()[0]
+    centres, shifts, agree = key.centres.take(good, 0), shifts.take(good, 0), np.zeros(len(good), np.bool_)
+    kernels.consensus(centres, shifts, 0.5 + max(key.size) / 320, agree)
+    centres, shifts = centres.compress(agree, 0), shifts.compress(agree, 0)
     # Scenery reaches all over the frame, which one object does not.
-    if len(centres) < _QUORUM or np.prod(centres.max(axis=0) - centres.min(axis=0)) < 0.3 * key.size.area:
+    if len(centres) < _QUORUM or Size(*cv2.boundingRect(centres.astype(np.float32))[2:]).area < 0.3 * key.size.area:
         return None
     pose = np.eye(3)
-    fit_affine(centres, shifts, pose)
+    kernels.fit_affine(centres, shifts, pose)
     return pose

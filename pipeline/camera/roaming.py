@@ -6,7 +6,7 @@ from enum import IntEnum
 from itertools import islice
 
 from saliflow.core.video import Size
-from saliflow.pipeline.camera.registration import invert, travel
+from saliflow.pipeline.camera.poses import between, travel
 from saliflow.pipeline.camera.tracking import View
 
 _WINDOW_SECONDS = 1.0
@@ -27,7 +27,7 @@ def rate_motion(views: Iterable[View]) -> Iterator[tuple[View, Motion]]:
     recent: deque[tuple[View, float]] = deque()
     cuts: deque[float] = deque(maxlen=3)
     for view in views:
-        now, size = view.frame.time, Size(*view.frame.pixels.shape[1:])
+        now, size = view.frame.time, view.size
         if recent and recent[-1][0].shot != view.shot:
             recent.clear()
             cuts.append(now)
@@ -41,10 +41,13 @@ def rate_motion(views: Iterable[View]) -> Iterator[tuple[View, Motion]]:
         speed = (
             net / max(now - oldest.frame.time, _WINDOW_SECONDS) if len(recent) > 4 and net > 0.8 * path else 0
         )
+        unsure = 0 if view.sure else sum(not earlier.sure for earlier, _ in recent)
         if speed > _SWEEP or (len(cuts) == cuts.maxlen and now - cuts[0] < _WINDOW_SECONDS):
             yield view, Motion.SWEEP
+        elif speed > _DRIFT or unsure > max(0.6 * len(recent), 4):
+            yield view, Motion.DRIFT
         else:
-            yield view, Motion.DRIFT if speed > _DRIFT else Motion.SHAKE if path > 0.01 else Motion.REST
+            yield view, Motion.SHAKE if path > 0.01 else Motion.REST
 
 
 def flag_roaming(views: Iterable[View], *, ahead: int, fps: float) -> Iterator[tuple[View, bool]]:
@@ -80,6 +83,4 @@ def flag_roaming(views: Iterable[View], *, ahead: int, fps: float) -> Iterator[t
 
 
 def _distance(one: View, other: View, size: Size) -> float:
-    if one.pose is other.pose:
-        return 0.0
-    return travel(other.pose @ invert(one.pose), size) / max(size)
+    return travel(between(one.pose, other.pose), size) / max(size)

@@ -6,84 +6,97 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Frame, Ints, Size
-from saliflow.pipeline.camera.registration import AT_REST, Picture, register, travel
+from saliflow.pipeline.camera.poses import AT_REST, carry, invert, travel
+from saliflow.pipeline.camera.registration import Match, Picture, register, register_roughly
 
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """A planar YCrCb frame, and where the camera pointed."""
+    """A planar YCrCb frame, and what the camera did."""
 
     frame: Frame
     shot: int
     """Goes up at each cut, and at each frame of a movement too fast to follow."""
     pose: Floats
-    """From the shot's first frame to this one. The very same array for as long as the camera rests."""
-    support: float
-    """The share of the picture that `pose` explains."""
+    """Against the shot's first frame. The very same array for as long as the camera rests."""
+    sure: bool
+    """False where the pose is only a guess."""
     jolt: bool
     """Whether the light or the colours changed all at once since the frame before."""
 
+    @property
+    def size(self) -> Size:
+        return Size(*self.frame.pixels.shape[1:])
+
 
 def track_camera(frames: Iterable[Frame]) -> Iterator[View]:
-    """Register each frame to a key frame, so that slow drift adds up and noise does not."""
-    key: Picture | None = None
+    """The view of each frame, as soon as it is read."""
+    tracker = None
     for frame in frames:
-        picture = Picture(frame.pixels[0])
-        if key is None:
-            key = previous = picture
-            tones = _tones(frame.pixels)
-            shot, key_pose, from_key, pose, renewed = 0, AT_REST, AT_REST, AT_REST, frame.time
-        found, support = register(key, picture, from_key)
-        if found is None and previous is not key:
-            key, key_pose = previous, pose
-            found, support = register(key, picture, AT_REST)
-        if found is None and (rough := _rough_pose(key, picture)) is not None:
-            found, support = register(key, picture, rough)
-            found = rough if found is None else found
-        if found is None:
-            shot, key_pose = shot + 1, AT_REST
-        from_key = AT_REST if found is None else found
-        pose = key_pose if from_key is AT_REST else from_key @ key_pose
-        tones, earlier_tones = _tones(frame.pixels), tones
-        yield View(frame, shot, pose, support, _jolted(earlier_tones, tones))
+        tracker = tracker or _Tracker(frame)
+        yield tracker.advance(frame)
 
-        stale = frame.time - renewed > (10 if support > 0.5 else 1)
-        if found is None or stale or travel(from_key, key.size) > 0.05 * max(key.size):
-            key, key_pose, from_key, renewed = picture, pose, AT_REST, frame.time
-        previous = picture
+
+class _Tracker:
+    """Registers each frame to a key frame, so that slow drift adds up and noise does not."""
+
+    def __init__(self, first: Frame) -> None:
+        self.previous, self.tones = Picture(first.pixels[0]), _tones(first.pixels)
+        self.shot, self.pose, self.usual_rest = 0, AT_REST, 1.0
+        self._renew_key(first.time)
+
+    def advance(self, frame: Frame) -> View:
+        picture, tones = Picture(frame.pixels[0]), _tones(frame.pixels)
+        found, support = self._locate(picture, frame.time)
+        if found is None:
+            self.shot, self.pose = self.shot + 1, AT_REST
+        elif found is not self.from_key:
+            self.from_key, self.pose = found, self.key_pose if found is AT_REST else found @ self.key_pose
+        view = View(frame, self.shot, self.pose, support > 0, _jolted(self.tones, tones))
+
+        self.previous, self.tones = picture, tones
+        away, age = travel(self.from_key, picture.size), frame.time - self.renewed
+        if found is None or away > 0.05 * max(picture.size) or (away > 1.5 and age > 1 and support < 0.5):
+            self._renew_key(frame.time)
+        elif away <= 1.5 and age > (2 if support > 0.5 else 0.15 if self.blends < 12 else 0.5):
+            self._blend_key(frame.time)
+        return view
+
+    def _locate(self, picture: Picture, now: float) -> Match:
+        """The pose against the key frame, or failing that against the last frame, which becomes the key."""
+        # Where water or crowds cover most patches, rest never has a majority: it is held to its usual support.
+        match = register(self.key, picture, self.from_key, enough=min(max(0.7 * self.usual_rest, 0.15), 0.5))
+        self.usual_rest += 0.1 * ((match.support if match.pose is AT_REST else 1.0) - self.usual_rest)
+        if match.pose is None and self.previous is not self.key:
+            self._renew_key(now)
+            match = register(self.key, picture)
+        return register_roughly(self.key, picture) if match.pose is None else match
+
+    def _renew_key(self, now: float) -> None:
+        self.key, self.key_pose, self.from_key = self.previous, self.pose, AT_REST
+        self.renewed, self.blends = now, 0
+
+    def _blend_key(self, now: float) -> None:
+        """Move the key a few levels towards the last frame. In time it is a median, without passing objects."""
+        self.renewed, self.blends = now, self.blends + 1
+        key, step = self.key.luma, np.full(self.key.size, max(48 // self.blends, 4), np.uint8)
+        luma = carry(self.previous.luma, invert(self.from_key))
+        self.key = Picture(cv2.min(cv2.max(luma, cv2.subtract(key, step)), cv2.add(key, step)))
 
 
 def _tones(planes: Bytes) -> Ints:
     """A few hundred pixels from all over the frame, as (channel, pixel)."""
-    stride = max(planes.shape[1:]) // 24 + 1
-    return planes[:, ::stride, ::stride].reshape(3, -1).astype(np.int16)
+    stride = max(planes.shape[1:]) // 20 + 1
+    return planes[:, ::stride, ::stride].astype(np.int16).reshape(3, -1)
 
 
 def _jolted(before: Ints, after: Ints) -> bool:
     """Whether most of the picture became brighter, darker or another colour. An object changes only part of it."""
     change = after - before
-    if np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]:
+    if cv2.norm(change, cv2.NORM_L1) < 2 * change.shape[1] or np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]:
         return False
-    luma, red, blue = np.abs(np.median(change, axis=1))
-    colours = [np.median(np.abs(tones[1:] - 128).sum(axis=0)) for tones in (before, after)]
-    return bool(luma > 0.08 * np.median(before[0]) + 2 or red + blue > 4 or max(colours) > 2 * min(colours) + 2)
-
-
-def _rough_pose(key: Picture, picture: Picture) -> Floats | None:
-    """The shift between thumbnails, for blurred, dark or plain pictures. None if they show different scenes."""
-    small, margin = Size(30, 40), 5
-    first, second = (resize(each.luma, small).astype(np.float32) for each in (key, picture))
-    if np.mean(np.abs(first - second) < 3) > 0.35:
-        return AT_REST
-    first, second = (image - cv2.blur(image, (7, 7)) for image in (first, second))
-    fits = cv2.matchTemplate(second, first[margin:-margin, margin:-margin], cv2.TM_CCOEFF_NORMED)
-    _, best, _, (x, y) = cv2.minMaxLoc(fits)
-    if best < 0.5:
-        return None
-    if fits[margin, margin] > 0.9 * best:
-        return AT_REST
-    pose = np.eye(3)
-    pose[:2, 2] = (x - margin) * key.size.width / small.width, (y - margin) * key.size.height / small.height
-    return pose
+    colours = np.abs(np.array([before[1:], after[1:]]) - 128).sum(axis=1)
+    medians = np.sort(np.vstack([change, colours, before[0]]))[:, change.shape[1] // 2]
+    luma, red, blue, was, now, level = np.abs(medians).tolist()
+    return luma > 0.08 * level + 2 or red + blue > 4 or max(was, now) > 2 * min(was, now) + 2

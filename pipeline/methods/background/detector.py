@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Floats
-from saliflow.pipeline.camera.registration import invert
+from saliflow.pipeline.camera.poses import AT_REST, beyond, carry, invert
 from saliflow.pipeline.camera.tracking import View
-from saliflow.pipeline.methods.background.anchor import Anchor, beyond, carry, steady
-from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, holes, solidify
+from saliflow.pipeline.methods.background.anchor import Anchor, carry_frame
+from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, fill_holes, grow, solidify
 from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tracks import Tracks
 from saliflow.pipeline.methods.background.tune import P
@@ -30,11 +30,10 @@ class Finding:
     def saliency(self) -> Bytes:
         """Twice the evidence on and beside objects, and 0 everywhere else."""
         if not np.count_nonzero(self.records["confirmed"]):
-            return np.zeros_like(self.evidence)
+            return np.zeros(self.evidence.shape, np.uint8)
         objects = self.regions.select(self.records["confirmed"])
         saliency = cv2.add(self.evidence, self.evidence) & grow(objects)
-        if P['hole']:
-            saliency = cv2.max(saliency, cv2.convertScaleAbs(self.evidence & holes(objects), alpha=2 * P['hole']))
+        fill_holes(saliency, objects, self.evidence)
         return carry(saliency, self.pose)
 
 
@@ -43,7 +42,7 @@ class Detector:
         """`scenery` was worked out from `surveyed` seconds of video."""
         self.scenery, self.linger = scenery, linger
         self.anchor = Anchor(first)
-        self.tracks = Tracks(steady(first.frame.pixels, self.anchor.pose), first.frame.time)
+        self.tracks = Tracks(carry_frame(first.frame.pixels, AT_REST), first.frame.time)
         self.hidden = np.zeros(scenery.size, np.uint8)
         self.start = self._kept = first.frame.time
         self._surveyed, self._leaps, self._upkeeps = surveyed, 0.0, 0
@@ -53,8 +52,8 @@ class Detector:
         self.anchor.locate(view, scenery.plate)
         if self.anchor.adrift():
             self._move_to(view.frame.pixels)
-        frame = steady(view.frame.pixels, self.anchor.pose)
-        unseen = beyond(invert(self.anchor.pose), scenery.size)
+        to_plate = invert(self.anchor.pose)
+        frame, unseen = carry_frame(view.frame.pixels, to_plate), beyond(to_plate, scenery.size)
         upkeep = now - self._kept >= P['tick'] - .01
 
         scenery.compare(frame, self.hidden, unseen, measure_light=upkeep or now == self.start)
@@ -75,11 +74,11 @@ class Detector:
     def _upset(self, evidence: Bytes) -> bool:
         """Whether the plate has stopped fitting all over the frame, which no object brings about."""
         odd = above_level(evidence)
-        if cv2.countNonZero(odd) < 0.2 * odd.size:
+        if cv2.countNonZero(odd) < 0.5 * odd.size:
             return False
         if cv2.countNonZero(self.hidden) > 0.85 * odd.size:
             self.hidden = np.zeros_like(odd)
-        return np.mean(cv2.resize(odd & ~self.hidden, (8, 6), interpolation=cv2.INTER_AREA) > 0.05 * 255) > 0.55
+        return cv2.countNonZero(odd & ~self.hidden) > 0.5 * odd.size
 
     def _inspect(self, frame: Bytes, now: float, upkeep: bool) -> None:
         """Look at the outlines of regions when one is new, and at each upkeep."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Size
-from saliflow.pipeline.camera.registration import AT_REST, invert
+from saliflow.pipeline.camera.poses import AT_REST, between, beyond, invert
 from saliflow.pipeline.camera.tracking import View
-from saliflow.pipeline.methods.background.anchor import beyond, pose_between, steady
+from saliflow.pipeline.methods.background.anchor import carry_frame, rounded
 from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, solidify
 from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tune import P
@@ -66,10 +66,10 @@ def _differing(scenery: Scenery, sample: Bytes) -> Bytes:
 
 
 def _held(first: View, view: View) -> Bytes:
-    pose = pose_between(first, view)
-    held = steady(view.frame.pixels, pose)
+    pose = rounded(between(view.pose, first.pose), view.size)
+    held = carry_frame(view.frame.pixels, pose)
     if pose is not AT_REST:
-        np.copyto(held, first.frame.pixels, where=beyond(invert(pose), Size(*held.shape[1:])) > 0)
+        np.copyto(held, first.frame.pixels, where=beyond(pose, view.size) > 0)
     return held
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from saliflow.core.video import Bools, Bytes, Floats
 from saliflow.pipeline.methods.background.kernels.pixels import LEVEL, trim
-from saliflow.pipeline.methods.background.kernels.regions import OUTLINE, sum_outlines
+from saliflow.pipeline.methods.background.kernels.regions import OUTLINE, paint, sum_outlines
 from saliflow.pipeline.methods.background.tune import P
 
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -26,18 +26,23 @@ def above_level(evidence: Bytes) -> Bytes:
 def solidify(evidence: Bytes, contrast: Bytes) -> Bytes:
     """Evidence without specks and cracks, and without the halo that blur gives an object of high contrast."""
     solid = cv2.medianBlur(evidence, 3)
-    if solid.max() >= LEVEL:
-        solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _SQUARE, iterations=P['close'])
-        solid = cv2.GaussianBlur(cv2.threshold(solid, P['cap'], 0, cv2.THRESH_TRUNC)[1], (3, 3), 0)
-        trim(contrast.ravel(), grow(contrast).ravel(), cv2.erode(solid, _SQUARE).ravel(), P['rim'], solid.ravel())
+    _, top, _, height = cv2.boundingRect(above_level(solid))
+    if height:
+        band = slice(max(top - 3, 0), top + height + 3)
+        closed = cv2.morphologyEx(cv2.threshold(solid[band], 2 * LEVEL, 0, cv2.THRESH_TRUNC)[1], cv2.MORPH_CLOSE, _SQUARE)
+        smooth, contrast = cv2.GaussianBlur(closed, (3, 3), 0), contrast[band]
+        trim(smooth.ravel(), cv2.erode(smooth, _SQUARE).ravel(), contrast.ravel(), grow(contrast).ravel(), solid[band].ravel())
     return solid
 
 
-def holes(mask: Bytes) -> Bytes:
-    """What `mask` encloses."""
-    filled = np.zeros_like(mask)
-    cv2.drawContours(filled, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, 255, cv2.FILLED)
-    return filled ^ mask
+def fill_holes(saliency: Bytes, objects: Bytes, evidence: Bytes) -> None:
+    """Where `objects` enclose a hole, weak evidence is enough."""
+    left, top, width, height = cv2.boundingRect(objects)
+    box = np.s_[top : top + height, left : left + width]
+    outside = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    cv2.floodFill(outside, None, (0, 0), (255,))
+    if cv2.countNonZero(outside) < outside.size:
+        saliency[box] = cv2.max(saliency[box], cv2.convertScaleAbs(evidence[box] & ~outside[1:-1, 1:-1], alpha=5))
 
 
 class Regions:
@@ -46,20 +51,16 @@ class Regions:
     def __init__(self, mask: Bytes) -> None:
         self.mask = mask
         self.where = mask.ravel().astype(np.bool_).nonzero()[0]
+        self.count, labels = 1, np.zeros(mask.shape, np.int32)
         if len(self.where):
-            self.count, labels = cv2.connectedComponents(mask, ltype=cv2.CV_16U if mask.size < 1 << 18 else cv2.CV_32S)
-        else:
-            self.count, labels = 1, np.zeros(mask.shape, np.uint16)
+            band = slice(self.where[0] // mask.shape[1], self.where[-1] // mask.shape[1] + 1)
+            self.count, _ = cv2.connectedComponents(mask[band], labels[band])
         self.labels = labels.ravel()
 
     def select(self, chosen: Bools) -> Bytes:
         """The mask of the `chosen` regions."""
-        count = np.count_nonzero(chosen[1:])
-        if count == self.count - 1:
-            return self.mask
         mask = np.zeros(self.mask.shape, np.uint8)
-        if count:
-            mask.ravel()[self.where] = (chosen * np.uint8(255)).take(self.labels.take(self.where))
+        paint(self.where, self.labels, chosen.copy(), mask.ravel())
         return mask
 
 

@@ -64,17 +64,18 @@ def weigh(
     for n in range(len(gain)):
         lit = (plate[0, n] + f32(PEDESTAL)) * gain[n]
         floor = floor0 + weber * lit
-        shade = min(max(-residual[0, n], f32(0)), depth * lit)
+        shade = min(max(-residual[0, n], f32(0)), depth * max(lit - f32(PEDESTAL), f32(0)))
         step = abs(residual[0, n]) - disc * shade
-        luma = step**2 / (floor**2 + (k * spread[0, n]) ** 2)
-        mean = max(cues[1, n] - disc * shade, f32(0)) ** 2 / (floor**2 + (k * spread[3, n]) ** 2)
+        luma = residual[0, n] ** 2 / (floor**2 + (k * spread[0, n]) ** 2)
+        mean = cues[1, n] ** 2 / (floor**2 + (k * spread[3, n]) ** 2)
+        beyond_shade = (max(step, cues[1, n] - disc * shade) / floor) ** 2
         # Shade scales chroma as it scales luma.
         ratio = gain[n] * residual[0, n] / lit
         tinted = abs(residual[1, n]) + abs(residual[2, n])
         shaded = abs(residual[1, n] - (plate[1, n] - f32(128)) * ratio) + abs(residual[2, n] - (plate[2, n] - f32(128)) * ratio)
         chroma = min(tinted, shaded) / (cfloor + kc * spread[1, n] + cshade * shade)
         texture = min(cues[0, n] / (tfloor * floor + kt * spread[2, n]), tcap)
-        total = np.sqrt(max(luma, mean) + chroma**2 + texture**2)
+        total = np.sqrt(min(max(luma, mean), beyond_shade) + chroma**2 + texture**2)
         evidence[n] = np.uint8(np.int32(min(scale * total, f32(255))))
         contrast[n] = np.uint8(np.int32(min(step + f32(2) * tinted, f32(255))))
 
@@ -99,9 +100,8 @@ def learn(
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def trim(contrast: Bytes, peak: Bytes, core: Bytes, share: float, evidence: Bytes) -> None:
-    """Outside the `core` of regions, put the decision level at `share` of the nearby `peak` contrast."""
-    scale = f32(LEVEL / share)
+def trim(evidence: Bytes, core: Bytes, contrast: Bytes, peak: Bytes, trimmed: Bytes) -> None:
+    """Outside the `core` of regions, put the decision level at 0.4 of the nearby `peak` contrast."""
     for n in range(len(evidence)):
-        limit = np.uint8(np.int32(min(scale * f32(contrast[n]) / (f32(peak[n]) + f32(0.5)), f32(255))))
-        evidence[n] = min(evidence[n], limit) if core[n] < LEVEL else evidence[n]
+        limit = f32(LEVEL / 0.4) * contrast[n] / (peak[n] + f32(0.5)) + f32(255) * f32(core[n] >= LEVEL)
+        trimmed[n] = np.uint8(np.int32(min(f32(evidence[n]), limit)))

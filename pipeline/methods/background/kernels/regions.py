@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from saliflow.core.video import Bytes, Floats, Ints
+from saliflow.core.video import Bools, Bytes, Floats, Ints
 from saliflow.pipeline.methods.background.kernels.pixels import LEVEL, f32
 
 TRACK = np.dtype(
@@ -129,3 +129,9 @@ def sum_outlines(where: Ints, labels: Ints, mask: Bytes, frame: Bytes, residual:
                 outline.free += 1
                 outline.seen += seen > 1.5 * known + 3
                 outline.known += known > 1.5 * seen + 3
+
+
+@njit(nogil=True, cache=True)
+def paint(where: Ints, labels: Ints, chosen: Bools, mask: Bytes) -> None:
+    for n in where:
+        mask[n] = 255 * chosen[labels[n]]
