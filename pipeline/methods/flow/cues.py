@@ -31,8 +31,13 @@ def own_speed(motion: Motion) -> Floats:
     return cv2.magnitude(across, down)
 
 
-def camera_error_ahead(image: Bytes, later: Bytes, later_motion: Motion) -> Floats:
-    return colour_distance(image, warp(later, -later_motion.camera))
+def error_both_ways(camera_error: Floats, image: Bytes, later: Bytes, later_motion: Motion) -> Floats:
+    """The camera error, less where the next frame matches, as background that was just uncovered does.
+
+    A tenth stays, because every pixel of a plain object matches in one direction or the other.
+    """
+    ahead = colour_distance(image, warp(later, -later_motion.camera))
+    return 0.1 * camera_error + 0.9 * np.minimum(camera_error, ahead)
 
 
 def enclosure(image: Bytes) -> Floats:
@@ -51,7 +56,9 @@ def flow_gain(motion: Motion) -> Floats:
     """
     camera, own = (cv2.blur(error, PATCH) for error in (motion.camera_error, motion.flow_error))
     typical = float(np.median(own[::8, ::8]))
-    return ramp((camera - own) / (camera + own + (NOISE + 2 * typical)), 0.1, 0.3)
+    # Resampling alone leaves errors on sharp edges.
+    expected = motion.relief / 8 + (NOISE + 2 * typical)
+    return ramp((camera - own) / (camera + own + expected), 0.1, 0.3)
 
 
 def trust(motion: Motion, camera_error: Floats, gain: Floats) -> Floats:

@@ -24,7 +24,7 @@ def peak(values: Floats) -> float:
     """The level of the strongest object: the top hundredth of the picture, or more for a smaller one."""
     sample = values[::3, ::3].ravel()
     rank = int(0.99 * sample.size)
-    return float(max(np.partition(sample, rank)[rank], sample.max() / 2))
+    return float(max(np.partition(sample, rank)[rank], sample.max() / 3))
 
 
 def barrier_distance(values: Floats, *, border_share: float = 1.0) -> Floats:
@@ -43,11 +43,13 @@ def barrier_distance(values: Floats, *, border_share: float = 1.0) -> Floats:
 class EdgeAwareBlur:
     """A weighted mean that does not cross the edges of `image` (y, x, YCrCb).
 
-    A pixel's weight falls by a factor of e for every `reach` pixels and every `contrast` levels of
-    colour change on the way to it, as in the domain transform of Gastal and Oliveira (2011).
+    A pixel's weight falls by a factor of e for every `reach` pixels and every 30 levels of colour change
+    (fewer in a dim picture) on the way to it, as in the domain transform of Gastal and Oliveira (2011).
     """
 
-    def __init__(self, image: Bytes, *, reach: float, contrast: float = 30.0):
+    def __init__(self, image: Bytes, *, reach: float):
+        contrast = float(np.clip(0.8 * image[::4, ::4, 0].std(), 6, 30))
+
         def links(first: Bytes, second: Bytes) -> Floats:
             return cv2.exp(colour_distance(first, second) * (-1 / contrast) - 1 / reach)
 

@@ -13,7 +13,7 @@ CUT_LIKENESS = 0.6
 """Frames less alike than this, even along the flow, belong to different shots."""
 BLACK = 24
 TEXTURE = 8
-"""Range of luma among neighbouring pixels from which flow is taken at its word."""
+"""The relief from which flow is taken at its word."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Motion:
     """Colour distance to the earlier frame along the flow."""
     camera_error: Floats
     """The same, along the camera's flow; 0 where the camera's motion cannot be checked."""
+    relief: Floats
+    """The local mean of the range of luma among neighbouring pixels."""
 
 
 class CameraModel:
@@ -42,10 +44,9 @@ class CameraModel:
         # A tracked subject fills the middle, so the rim says more about the camera.
         self._outwardness = (np.maximum(x * x, y * y) + 0.1)[self._grid].ravel()
 
-    def __call__(self, flow: Floats, luma: Bytes) -> Floats:
+    def __call__(self, flow: Floats, relief: Floats) -> Floats:
         vectors = flow[self._grid].reshape(-1, 2).astype(np.float64)
         # The flow of a plain sky is arbitrary, however much of the picture it fills.
-        relief = cv2.blur(cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), (5, 5))
         prior = self._outwardness * (0.05 + np.minimum(relief[self._grid].ravel() / TEXTURE, 1) ** 2)
         fitted = np.array([_weighted_median(part, prior) for part in vectors.T])
         # Affine first: a quadratic field could bend to a large object before that is voted out.
@@ -81,10 +82,12 @@ class MotionMeter:
         followed = warp(earlier, flow)
         if _likeness(luma, cv2.extractChannel(followed, 0)) < CUT_LIKENESS:
             return None
-        camera = self._camera(flow, luma)
+        ranges = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        relief = cv2.boxFilter(ranges, cv2.CV_32F, (7, 7))
+        camera = self._camera(flow, relief)
         camera_error = colour_distance(image, warp(earlier, camera))
         camera_error[self._entering(camera) | _rim(luma)] = 0
-        return Motion(flow, camera, colour_distance(image, followed), camera_error)
+        return Motion(flow, camera, colour_distance(image, followed), camera_error, relief)
 
     def _entering(self, camera: Floats) -> Bools:
         """Pixels that the camera has only now brought into view, which nothing can match."""

@@ -8,7 +8,6 @@ from itertools import chain, pairwise
 import cv2
 import numpy as np
 
-from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Frame, Ints, Size
 from saliflow.pipeline.methods.flow import colours, cues, kernels
 from saliflow.pipeline.methods.flow.filters import EdgeAwareBlur, peak, ramp
@@ -43,7 +42,10 @@ def measure(frames: Iterable[Frame]) -> Iterator[View]:
     for frame in frames:
         size = Size(*frame.pixels.shape[1:])
         working = Size(*(max(4, side) for side in size.scaled(min(1, math.sqrt(WORKING_AREA / size.area)))))
-        image = cv2.merge([resize(plane, working) for plane in frame.pixels])
+        # An area average, because aliased edges crawl in a pan as if they moved.
+        image = cv2.merge(
+            [cv2.resize(plane, working[::-1], interpolation=cv2.INTER_AREA) for plane in frame.pixels]
+        )
         if earlier is None:
             meter = MotionMeter(working)
             yield View(image, size, frame.time, 0.0, None)
@@ -67,8 +69,7 @@ def observe(views: Iterable[View], *, min_speed: float, causal: bool) -> Iterato
         if presence:
             error = view.motion.camera_error
             if later is not None and later.motion is not None:
-                # Background that an object has just uncovered is still in sight in the next frame.
-                error = np.minimum(error, cues.camera_error_ahead(view.image, later.image, later.motion))
+                error = cues.error_both_ways(error, view.image, later.image, later.motion)
             evidence = cues.evidence(view.image, speed * cues.trust(view.motion, error, gain))
             evidence *= presence * cues.nearness(proven, min_speed=min_speed)
         # A frame in which nothing moves has little say, so an object outlasts a short pause.
