@@ -79,12 +79,14 @@ class Clock(Settings):
         return None
 
     def in_name(self, path: str) -> tuple[datetime, str] | None:
-        """The last time written in `path`, and the path without it."""
+        """The time written in `path`, and the path without it."""
         pattern = self.time_pattern
         if pattern:
             pieces = re.findall("%.|[^%]", pattern)
             digits = "".join(_DIRECTIVES[each[1]] if each[0] == "%" else re.escape(each) for each in pieces)
-        for match in reversed(list(re.finditer(digits if pattern else _USUAL, path))):
+        matches = re.finditer(digits if pattern else _USUAL, path)
+        # The deepest comes first; and of a start and an end in one name, the start.
+        for match in sorted(matches, key=lambda each: path.count("/", each.end())):
             # A folder named for the day of an export says nothing about the files in it.
             if pattern or "/" not in path[match.end() :]:
                 with suppress(ValueError):

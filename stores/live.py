@@ -1,5 +1,6 @@
 """One connection to a live stream or a webcam, read on a thread of its own so that the sender never waits."""
 
+import errno
 import os
 import re
 import sys
@@ -198,4 +199,6 @@ class Connection:
 
 def _reason(error: av.FFmpegError, timeout: float) -> str:
     """Without the address, which FFmpeg's own message would give with its password."""
-    return f"nothing came for {timeout:g} s" if isinstance(error, av.error.ExitError) else str(error.strerror)
+    if isinstance(error, av.error.ExitError):
+        return f"nothing came for {timeout:g} s"
+    return "the stream ended" if error.errno == errno.EIO else str(error.strerror)

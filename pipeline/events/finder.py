@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from saliflow.core.video import Size
 from saliflow.pipeline.events.linking import UNSEEN_SECONDS
-from saliflow.pipeline.events.objects import Sighting
+from saliflow.pipeline.events.objects import Box, Sighting
 from saliflow.pipeline.events.rules import Gate, Rules
 
 _LONGEST_FRAME = 0.15
+# Something small that stirs without getting anywhere is mostly a leaf or a glint, so it must stir for longer.
+_PLAIN_SCORE, _TRAVEL, _DOUBT = 0.5, 0.5, 1 / 8
 
 
 class Moment(NamedTuple):
@@ -51,7 +53,9 @@ class _Spell:
     end: float
     peak: Peak
     tracks: set[int] = field(default_factory=set)
-    moving_seconds: float = 0.0
+    origin: Box | None = None
+    """Where the object began, until it has left that place."""
+    evidence: float = 0.0
 
     def absorb(self, start: float, end: float, peak: Peak) -> None:
         self.start, self.end = min(self.start, start), max(self.end, end)
@@ -102,17 +106,20 @@ class EventFinder:
         self._free_from = time
 
     def _note(self, peak: Peak) -> None:
-        moment, track = peak.moment, peak.sighting.track
-        spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak))
+        moment, track, box = peak.moment, peak.sighting.track, peak.sighting.box
+        spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak, origin=box))
         spell.absorb(moment.time, moment.until, peak)
-        spell.moving_seconds += moment.until - moment.time
+        if spell.origin and box.travel_from(spell.origin) >= _TRAVEL * math.sqrt(box.area):
+            spell.origin = None
+        doubtful = spell.origin and peak.sighting.score < _PLAIN_SCORE
+        spell.evidence += (moment.until - moment.time) * (_DOUBT if doubtful else 1)
         if self._proven(spell):
             self._open = self._open or _Spell(spell.start, spell.end, spell.peak)
             self._open.absorb(spell.start, spell.end, spell.peak)
             self._open.tracks.add(track)
 
     def _proven(self, spell: _Spell) -> bool:
-        return spell.moving_seconds >= self._rules.proof_seconds - 1e-6
+        return spell.evidence >= self._rules.proof_seconds - 1e-6
 
     def _close(self, limit: float) -> list[Event]:
         news = [self._event(self._open, limit, ended=True)] if self._open and self._announced else []

@@ -43,6 +43,11 @@ class Box(NamedTuple):
         high = min(self.bottom, other.bottom) - max(self.top, other.top)
         return wide * high if wide > 0 and high > 0 else 0.0
 
+    def travel_from(self, other: "Box") -> float:
+        """How far opposite edges have gone together, so that growing and shrinking count for nothing."""
+        left, top, right, bottom = (own - old for own, old in zip(self, other, strict=True))
+        return math.hypot(sorted([left, right, 0])[1], sorted([top, bottom, 0])[1])
+
     def pushed_into(self, other: "Box") -> "Box":
         wide, high = min(self.width, other.width), min(self.height, other.height)
         left = min(max(self.left, other.left), other.right - wide)

@@ -1,5 +1,6 @@
 """Boxes drawn on frames, and the map of where things happened."""
 
+import math
 from collections.abc import Iterable
 
 import cv2
@@ -17,15 +18,23 @@ _YELLOW, _BLACK = (255, 220, 0), (0, 0, 0)
 def with_boxes(rgb: Bytes, source: Size, boxes: Iterable[tuple[Box, str]]) -> Bytes:
     """A copy of the frame with labelled boxes, which are given in pixels of the `source`."""
     picture, scale = rgb.copy(), rgb.shape[1] / source.width
-    weight = max(1, round(max(rgb.shape) / 480))
+    weight = max(1, round(math.sqrt(max(rgb.shape)) / 8))
     for box, label in boxes:
-        margin = 2 * weight  # so that a small object is not hidden by its own box
+        margin = weight + 1  # so that a small object is not hidden by its own box
         corner = (round(box.left * scale) - margin, round(box.top * scale) - margin)
         opposite = (round(box.right * scale) + margin, round(box.bottom * scale) + margin)
-        place = (max(corner[0], 0), max(corner[1] - 4 * weight, 12 * weight))
-        for colour, thickness in ((_BLACK, weight + 2), (_YELLOW, weight)):
-            cv2.rectangle(picture, corner, opposite, colour, thickness)
-            cv2.putText(picture, label, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * weight, colour, thickness)
+        place = (max(corner[0], 0), max(corner[1] - 2 * weight, 8 * weight))
+        for colour, extra in ((_BLACK, 2), (_YELLOW, 0)):
+            cv2.rectangle(picture, corner, opposite, colour, weight + extra)
+            cv2.putText(
+                picture,
+                label,
+                place,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                0.25 * weight,
+                colour,
+                (weight + 1) // 2 + extra,
+            )
     return picture
 
 

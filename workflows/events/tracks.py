@@ -69,7 +69,7 @@ def write_tracks(
                 count += 1
                 yield row | {"frame": moment.frame, "time": moment.time, "event": event}
 
-    store = ShardStore(folder / STORE, _VARIABLES, None)
+    store = ShardStore(folder / STORE, _VARIABLES, None, along="detection")
     with local_draft(folder / MOT) as draft, draft.open("w", encoding="ascii") as text:
         length = store.write(0, rows())
     store.finalise(length, recording.size, {"kind": "tracks", **attrs})

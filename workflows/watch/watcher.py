@@ -5,6 +5,7 @@ import re
 import threading
 import time
 import uuid
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -36,6 +37,7 @@ Notice = dict[str, Any]
 _LATE = 0.3  # seconds after which a frame is dropped
 _LONGEST_BLIND = 0.5  # seconds of the stream for which frames may be dropped in a row
 _LONGEST_STEP = 5.0  # seconds between frames, past which there was a gap
+_FRAMES_TIMED = 128
 _DROPS_TOLD_EVERY = 10.0
 _FIRST_RETRY, _LAST_RETRY = 0.25, 5.0
 _LIVE_VARIABLES = {
@@ -66,7 +68,8 @@ class Watcher:
         self._stop = threading.Event()
         self._detector: Detector | None = None
         self._journal: Journal | None = None
-        self._time = self._analysed_at = self._arrived = self._epoch = 0.0
+        self._time = self._analysed_at = self._arrived = 0.0
+        self._origins: deque[float] = deque(maxlen=_FRAMES_TIMED)
         self._finished = False
         self._number = self._analysed = self._dropped = self._told = self._gaps = self._events = 0
         self._notices = self._run()
@@ -146,7 +149,7 @@ class Watcher:
                     yield self._notice("gap", **self._span(self._time, self._time + step))
                 self._time += step
             stamp, self._arrived, now = shown.stamp, shown.arrived, time.monotonic()
-            self._epoch = time.time() - (now - shown.arrived) - self._time
+            self._origins.append(shown.arrived - self._time)
             if not count:
                 yield self._connected(connection)
             late = count and now - shown.arrived > _LATE and self._time - self._analysed_at < _LONGEST_BLIND
@@ -158,7 +161,7 @@ class Watcher:
             row, news = self._detector.step(self._number - 1, self._time, shown.picture)
             self._analysed, self._analysed_at = self._analysed + 1, self._time
             if self._journal:
-                live = {"unix_time": self._epoch + self._time, "dropped": dropped, "gap": gap}
+                live = {"unix_time": self._unix_time(self._time), "dropped": dropped, "gap": gap}
                 self._journal.add_row(row | live | {"damaged": shown.damaged})
             gap, dropped = 0.0, 0
             yield from [self._event(*each) for each in news]
@@ -168,11 +171,11 @@ class Watcher:
 
     def _step(self, shown: Shown, previous: float | None, fps: float) -> float:
         """Seconds since the last frame: by the sender's clock, unless that is missing or has jumped."""
-        waited = shown.arrived - self._arrived
+        waited = shown.arrived - min(self._origins) - self._time
         if (
             shown.stamp is not None
             and previous is not None
-            and 0 < shown.stamp - previous < waited + _LONGEST_STEP
+            and 0 < shown.stamp - previous < max(waited, 0) + _LONGEST_STEP
         ):
             return shown.stamp - previous
         return max(waited, 0.1 / fps)
@@ -237,8 +240,12 @@ class Watcher:
         seconds = {"start_s": round(start, 3), "end_s": round(end, 3)}
         return seconds | {"start_time": self._clock(start), "end_time": self._clock(end)}
 
+    def _unix_time(self, seconds: float) -> float:
+        """Frames can be late but not early, so the earliest of the recent ones tells when the timeline began."""
+        return time.time() - time.monotonic() + min(self._origins) + seconds
+
     def _clock(self, seconds: float) -> str | None:
-        return iso(datetime.fromtimestamp(self._epoch + seconds, UTC).astimezone(self._request.clock.zone))
+        return iso(datetime.fromtimestamp(self._unix_time(seconds), UTC).astimezone(self._request.clock.zone))
 
     def _notice(self, kind: str, **facts: Any) -> Notice:
         notice = {"type": kind, "stream": self._camera.address, **facts}

@@ -1,0 +1,254 @@
+"""`saliflow events` beside DVR-Scan, and the delay of `saliflow watch`.
+
+    python benchmarks/events.py DATA WORK --dvr-scan PATH [--mediamtx PATH] [--only accuracy|scenes|speed|latency]
+
+DATA holds `cdnet`, `sbi` and `clips/cctv_cars.mp4`. WORK keeps the videos that are encoded here, for the next run.
+Both tools run as whole commands with their defaults, on the same files.
+"""
+
+import argparse
+import json
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from saliflow.core.video import FrameSpec
+from saliflow.stores.datasets.discovery import find_dataset
+from saliflow.stores.datasets.model import Footage
+from saliflow.stores.files import locate
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import footage
+import streams
+import troubles
+
+SALIFLOW = [sys.executable, "-m", "saliflow"]
+FPS = 25
+BEFORE, AFTER = 1.5, 2.0  # the padding of both tools
+
+
+def ours(videos, work):
+    """The padded events of each video, by name."""
+    with tempfile.TemporaryDirectory(dir=work) as out:
+        found = json.loads(subprocess.check_output([*SALIFLOW, "events", *videos, "-o", out, "--json", "-q"]))
+    return {
+        video.stem: [
+            (each["start_s"], each["end_s"]) for each in found["events"] if each["video"] == video.stem
+        ]
+        for video in videos
+    }
+
+
+def theirs(program, video, *options):
+    command = [program, "-i", video, "--scan-only", "--quiet", "--ignore-user-config", *options]
+    stamps = re.findall(r"(\d+):(\d\d):(\d\d\.\d+)", subprocess.check_output(command, text=True))
+    seconds = [3600 * int(hours) + 60 * int(minutes) + float(rest) for hours, minutes, rest in stamps]
+    return list(zip(seconds[::2], seconds[1::2], strict=True))
+
+
+def once(path, write):
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(draft := path.with_name(f".{path.name}"))
+        draft.replace(path)
+    return path
+
+
+def labelled_videos(data, work):
+    """Each fixed-camera video as H.264, with the times of its labelled frames and whether they show an object."""
+    for video in (each for name in ("cdnet", "sbi") for each in find_dataset(locate(data / name)).videos):
+        if video.category == "PTZ":
+            continue
+        source = video.source()
+        opened = source.open()
+        frames = (each.pixels for each in opened.frames(FrameSpec(opened.size, "rgb")))
+        path = once(
+            work / "labelled" / f"{video.name}.mp4", lambda to, rgb=frames: footage.encode(to, rgb, g=50)
+        )
+        truth = video.labels["masks"].align(Footage(opened.info.frames, opened.size, source.images))
+        numbers = sorted(truth.items)
+        yield path, np.array(numbers) / FPS, np.array([(mask == 255).any() for mask in truth.read(numbers)])
+
+
+def inside(times, events):
+    return np.array([(start <= times) & (times < end) for start, end in events], bool).reshape(-1, len(times))
+
+
+def agreement(events, times, present):
+    """Counts of: events that are right, events, true events found, true events; the same four for labelled frames.
+
+    A true event is a run of frames with an object, padded and merged as the tools do it.
+    """
+    shown = times[present]
+    runs = np.split(shown, np.flatnonzero(np.diff(shown) > AFTER) + 1) if len(shown) else []
+    true = inside(times, [(run[0] - BEFORE, run[-1] + 1 / FPS + AFTER) for run in runs])
+    said = inside(times, events)
+    said = said[said.any(axis=1)]
+    right = (said & present).any(axis=1).sum()
+    found = (
+        (inside(times, [(run[0], run[-1] + 1 / FPS) for run in runs]) & said.any(axis=0)).any(axis=1).sum()
+    )
+    both = (said.any(axis=0) & true.any(axis=0)).sum()
+    return np.array(
+        [right, len(said), found, len(true), both, said.any(axis=0).sum(), both, true.any(axis=0).sum()]
+    )
+
+
+def accuracy(options):
+    videos = list(labelled_videos(options.data, options.work))
+    found = ours([path for path, *_ in videos], options.work)
+    totals = {"saliflow": 0, "DVR-Scan": 0}
+    print("events right/reported, true events found/all, precision and recall of the time covered")
+
+    def line(name, tool, counts):
+        events, shares = "{}/{} {}/{}".format(*counts[:4]), counts[4::2] / np.maximum(counts[5::2], 1)
+        print(f"  {name:14} {tool:9} {events:12} {shares[0]:.3f} {shares[1]:.3f}")
+
+    for path, times, present in videos:
+        for tool, events in (("saliflow", found[path.stem]), ("DVR-Scan", theirs(options.dvr_scan, path))):
+            line(path.stem, tool, counts := agreement(events, times, present))
+            totals[tool] += counts
+    for tool, counts in totals.items():
+        line("all", tool, counts)
+
+
+def scenes(options):
+    made = {name: troubles.make(name) for name in troubles.SCENES}
+    paths = [
+        once(options.work / "scenes" / f"{name}.mp4", lambda to, scene=scene: troubles.encode(scene, str(to)))
+        for name, scene in made.items()
+    ]
+    found = ours(paths, options.work)
+    print("scenes with exactly the true events, each end within 1 s")
+    for tool, events in (
+        ("saliflow", found),
+        ("DVR-Scan", {each.stem: theirs(options.dvr_scan, each) for each in paths}),
+    ):
+        wrong = []
+        for name, scene in made.items():
+            true = [(max(0, start - BEFORE), min(scene.seconds, end + AFTER)) for start, end in scene.events]
+            if len(true) != len(events[name]) or not np.allclose(true, events[name], atol=1):
+                wrong.append(name)
+        print(f"  {tool}: {len(made) - len(wrong)} of {len(made)}. Wrong: {', '.join(wrong) or 'none'}")
+
+
+def write_1080p(path, clip):
+    """Half a minute of real CCTV, enlarged and given sensor noise, at 4 Mbit/s; then that four times over."""
+    grain = np.random.default_rng(0).normal(0, 2, (1200, 1920, 1)).repeat(3, axis=2).round().astype(np.int8)
+    small = footage.decode(clip)
+    frames = (
+        cv2.add(
+            cv2.resize(small[at * len(small) // 750], (1920, 1080)),
+            grain[at * 37 % 120 :][:1080],
+            dtype=cv2.CV_8U,
+        )
+        for at in range(750)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        half = footage.encode(Path(folder, "half.mp4"), frames, crf=20, g=250, maxrate="4M", bufsize="8M")
+        with av.open(str(path), "w") as sink:
+            for turn in range(4):
+                with av.open(str(half)) as source:
+                    stream = (
+                        sink.streams[0] if turn else sink.add_stream_from_template(source.streams.video[0])
+                    )
+                    for packet in filter(lambda each: each.size, source.demux()):
+                        shift = round(30 * turn / packet.time_base)
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        sink.mux(packet)
+
+
+def speed(options):
+    video = options.video or once(
+        options.work / "1080p.mp4", lambda to: write_1080p(to, options.data / "clips/cctv_cars.mp4")
+    )
+    decode = "import av, sys; s = (c := av.open(sys.argv[1])).streams.video[0]; s.thread_type = 'AUTO'\n"
+    decode += "for _ in c.decode(s): pass"
+    contenders = {
+        "saliflow": lambda: ours([video], options.work)[video.stem],
+        "DVR-Scan": lambda: theirs(options.dvr_scan, video),
+        "DVR-Scan -df 4": lambda: theirs(options.dvr_scan, video, "-df", "4"),
+        "decoding alone": lambda: subprocess.check_call([sys.executable, "-c", decode, video]) or [],
+    }
+    contenders["saliflow"]()  # kernels are compiled once after installing
+    runs = {name: [] for name in contenders}
+    for _ in range(options.rounds):
+        for name, call in contenders.items():
+            started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            count = len(call())
+            used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+            runs[name].append((time.perf_counter() - started, used, count))
+    print(f"{video.name}, best of {options.rounds}")
+    for name, (wall, used, count) in ((name, min(each)) for name, each in runs.items()):
+        ratio = wall / min(runs["saliflow"])[0]
+        print(
+            f"  {name:15} {wall:6.1f} s, {used:6.1f} s of CPU, {count} events; {ratio:.2f} times saliflow's time"
+        )
+
+
+def latency(options):
+    entries = (6, 13, 20, 27)
+
+    def draw(canvas):
+        for start in entries:
+            canvas.walker(start, start + 4)
+
+    scene = troubles.Scene(draw, troubles.generated_backdrop((1080, 1920)), FPS, 33, [], 2.0, 26)
+    frames = (rgb for rgb, _ in scene)
+    camera = {"g": 50, "bf": 0, "crf": 23, "maxrate": "4M", "bufsize": "8M"}
+    video = once(options.work / "live.mp4", lambda to: footage.encode(to, frames, **camera))
+    print(
+        "seconds from sending the first frame with a walker's edge in it to reading the line, 1080p at 25 fps"
+    )
+    for protocol in ("http", "rtsp") if options.mediamtx else ("http",):
+        sent = {}
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.work)))
+            if protocol == "http":
+                address = stack.enter_context(streams.http_stream((video, "drop"), sent=sent))
+            else:
+                address = stack.enter_context(streams.rtsp_server(options.mediamtx, folder))
+                threading.Thread(target=streams.publish, args=(video, address, sent), daemon=True).start()
+            command = [*SALIFLOW, "watch", address, "-o", folder]
+            watcher = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            delays = []
+            for notice in map(json.loads, watcher.stdout):
+                if notice["type"] == "start":
+                    delays.append(time.monotonic() - max(sent.get(start, 0) for start in entries))
+                if notice["type"] == "lost":
+                    watcher.terminate()
+        print(
+            f"  {protocol}: {', '.join(f'{each:.2f}' for each in delays)} for {len(entries)} walkers;",
+            end=" ",
+        )
+        print(f"{notice['frames']} frames analysed, {notice['dropped']} dropped")
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (accuracy, scenes, speed, latency)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--dvr-scan", default="dvr-scan", help="the program, from an environment of its own")
+    parser.add_argument(
+        "--mediamtx", default=shutil.which("mediamtx"), help="an RTSP server; without it, HTTP only"
+    )
+    parser.add_argument("--video", type=Path, help="a recording of your own, for the speed")
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--only", choices=parts, action="append")
+    arguments = parser.parse_args()
+    for name in arguments.only or parts:
+        parts[name](arguments)

@@ -1,0 +1,144 @@
+"""Blobs, tracks and the rules for events, without files."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from squares import Bright
+
+from saliflow.core.errors import InputError
+from saliflow.core.region import Region
+from saliflow.core.video import Frame, Size, VideoInfo
+from saliflow.pipeline.events.blobs import MOST_BLOBS, Blobs
+from saliflow.pipeline.events.finder import EventFinder, Moment
+from saliflow.pipeline.events.linking import Linker
+from saliflow.pipeline.events.objects import Box, Sighting, sightings
+from saliflow.pipeline.events.rules import Gate, Rules
+
+SOURCE, MAP = Size(240, 320), Size(120, 160)
+
+
+def found_in(*images):
+    frames = (Frame(at, at / 10, image) for at, image in enumerate(images))
+    rows = Blobs(method=Bright()).maps(frames, VideoInfo(SOURCE, 10))
+    return [sightings(row["blobs"], MAP, SOURCE) for row in rows]
+
+
+def square(left, top=100, side=20, score=0.6, movement=1.0, track=0):
+    return Sighting(Box(left, top, left + side, top + side), score, movement, track=track)
+
+
+@given(
+    st.sets(
+        st.tuples(st.integers(0, 5), st.integers(0, 7), st.integers(1, 14), st.integers(1, 14)), max_size=12
+    )
+)
+def test_blobs_that_lie_apart_are_scipys_components(cells):
+    image = np.zeros(MAP, np.uint8)
+    for row, column, high, wide in cells:
+        image[20 * row : 20 * row + high, 20 * column : 20 * column + wide] = 255
+    expected = {
+        (2 * x.start, 2 * y.start, 2 * x.stop, 2 * y.stop)
+        for y, x in ndimage.find_objects(ndimage.label(image)[0])
+    }
+    assert {each.box for each in found_in(image)[0]} == expected
+
+
+def test_a_crack_does_not_split_an_object_and_a_crowd_keeps_its_largest():
+    image = np.zeros(MAP, np.uint8)
+    image[40::6, ::6] = 255
+    image[5:30, 10:20] = image[5:30, 21:30] = 255
+    (found,) = found_in(image)
+    assert len(found) == MOST_BLOBS
+    assert found[0].box == (20, 10, 60, 60)
+
+
+def test_only_a_moving_outline_is_movement():
+    still, brighter, moved = np.zeros((3, *MAP), np.uint8)
+    still[40:60, 40:60], brighter[40:60, 40:60], moved[40:60, 43:63] = 200, 250, 200
+    assert found_in(still, brighter)[1][0].movement == 0
+    assert found_in(still, moved)[1][0].movement > 2
+
+
+@pytest.mark.parametrize("speed", [3, 6, 12])
+def test_objects_keep_their_numbers_through_a_crossing(speed):
+    linker, seen = Linker(0.04), {1: [], 2: []}
+    for at in range(280 // speed):
+        one, other = square(speed * at), square(280 - speed * at, 104)
+        lefts = (one.box.left, other.box.left)
+        merged = one._replace(box=Box(min(lefts), 100, max(lefts) + 20, 124))
+        for each in linker.push(at / 20, [merged] if one.box.overlap(other.box) else [one, other]):
+            seen[each.track].append(each.box.left - lefts[each.track - 1])
+    assert [len(each) for each in seen.values()] == [280 // speed] * 2
+    assert np.abs(list(seen.values())).max() < 1
+
+
+def test_a_track_survives_a_moment_unseen_but_not_a_long_absence():
+    linker = Linker(0.1)
+    numbers = [linker.push(at / 10, [square(8 * at)])[0].track for at in (0, 1, 2, 3, 10, 11, 30)]
+    assert numbers == [1, 1, 1, 1, 1, 1, 2]
+
+
+def events_of(moving, rules, *, sparse=False, make=lambda at: square(3 * at, track=1)):
+    finder, news = EventFinder(rules, SOURCE, 0.1), []
+    for at, moves in enumerate(moving):
+        if moves or not sparse:
+            news += finder.push(Moment(at, at / 10, (at + 1) / 10), [make(at)] if moves else [])
+    return news + finder.finish(len(moving) / 10)
+
+
+tenths = st.integers(0, 40).map(lambda count: count / 10 + 0.05)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 50), st.integers(2, 20)), max_size=8), tenths, tenths, tenths, tenths
+)
+def test_events_are_the_runs_of_movement_merged_filtered_and_padded(runs, before, after, merge, min_length):
+    moving = np.array(
+        [each for rest, length in runs for each in [False] * rest + [True] * length] + [False] * 5
+    )
+    times = np.flatnonzero(moving) / 10
+    groups = np.split(times, np.flatnonzero(np.diff(times) - 0.1 > max(merge, after)) + 1) if runs else []
+    expected = [(each[0], each[-1] + 0.1) for each in groups if each[-1] + 0.1 - each[0] >= min_length]
+
+    rules = Rules(before=before, after=after, merge=merge, min_length=min_length)
+    news = events_of(moving, rules)
+    ended = news[1::2]
+    assert [(each.number, each.ended) for each in news] == [
+        (at // 2 + 1, at % 2) for at in range(2 * len(expected))
+    ]
+    assert np.allclose([(each.motion_start, each.motion_end) for each in ended], expected)
+    for earlier, event in pairwise([None, *ended]):
+        assert event.start == pytest.approx(max(event.motion_start - before, earlier.end if earlier else 0))
+        assert event.end == pytest.approx(min(event.motion_end + after, len(moving) / 10))
+        assert event.start <= event.motion_start <= event.peak.moment.time < event.motion_end
+    assert events_of(moving, rules, sparse=True) == news
+
+
+def test_something_small_must_travel_or_keep_stirring():
+    def glint(at):
+        return square(50 + at % 2, side=6, score=0.3, track=1)
+
+    assert not events_of([True] * 10, Rules(), make=glint)
+    assert events_of([True] * 10, Rules(sensitivity=1), make=glint)
+    assert events_of([True] * 30, Rules(), make=glint)[-1].motion_start == 0
+    assert events_of([True] * 5, Rules(), make=lambda at: square(2 * at, side=6, score=0.3, track=1))
+
+
+def test_regions_go_by_an_objects_pixels_and_not_its_box():
+    image = np.zeros(MAP, np.uint8)
+    image[20:100, 20:30] = image[90:100, 20:100] = 255
+    letter = found_in(np.zeros_like(image), image)[1][0]
+
+    def region(left, top, right, bottom):
+        return (Region(polygons=(((left, top), (right, top), (right, bottom), (left, bottom)),)),)
+
+    assert not Gate(Rules(regions=region(90, 40, 200, 150)), SOURCE).passes(letter)
+    assert Gate(Rules(regions=region(44, 60, 54, 70)), SOURCE).passes(letter)
+    assert Gate(Rules(ignore=region(62, 0, 320, 175)), SOURCE).passes(letter)
+    assert not Gate(Rules(ignore=region(0, 60, 320, 240)), SOURCE).passes(letter)
+    with pytest.raises(InputError, match="nothing to watch in a picture of 320x240"):
+        Gate(Rules(regions=region(400, 0, 500, 100)), SOURCE)
