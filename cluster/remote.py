@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -35,7 +36,7 @@ class ClientPool(Pool):
         super().__init__(core_count())
         self._client = client
         self._topic = f"saliflow-{uuid.uuid4().hex}"
-        self._futures: set[Any] = set()
+        self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
         self._workers: dict[str, int] = {}
         self._checks: list[Check] = []
         self._counted_at = self._staffed_at = time.monotonic()
@@ -62,7 +63,7 @@ class ClientPool(Pool):
         except Exception:
             self.check_health()
             raise
-        self._futures = {each for each in self._futures if not each.done()} | {future}
+        self._futures.add(future)
         return future
 
     def on_each_worker(self, function: Callable[[], Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The command line. Its modules import nothing heavy until a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -38,6 +39,7 @@ def main() -> None:
     # The cores belong to the tasks. This must be set before BLAS loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    gc.set_threshold(50_000)  # loading the libraries makes many objects and no garbage
     sys.path.append("")  # for `-m my_module:function`; last, so that a stray file shadows no library
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -54,4 +56,5 @@ def main() -> None:
         status = (
             Exit.BROKEN if broken else Exit.USAGE if isinstance(error, SettingsError) else Exit.FAILED_INPUTS
         )
+    gc.freeze()  # or leaving would search them all once more
     sys.exit(status)

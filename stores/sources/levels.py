@@ -33,19 +33,25 @@ def sample_positions(frames: int) -> list[int]:
 
 
 def measure_levels(samples: Iterable[np.ndarray]) -> Levels:
-    """The range that the samples use, stuck pixels aside."""
-    low, high, integer = np.inf, -np.inf, True
+    """The range that the samples use, stuck pixels aside; or the usual range, where they plainly have it."""
+    low, high, steps = np.inf, -np.inf, {1, 255}
     for image in samples:
         if image.dtype == np.uint8:
             return Levels()
-        integer = image.dtype.kind in "iu"
-        image = image[..., :3] if image.ndim == 3 else image
-        smooth = cv2.medianBlur(_finite(image, float(image[np.isfinite(image)][:1].sum())), 3)
+        values = _finite(
+            image[..., :3] if image.ndim == 3 else image, float(image[np.isfinite(image)][:1].sum())
+        )
+        steps = {
+            step for step in steps if np.allclose(np.rint(values[::8] * step), values[::8] * step, 0, 1e-3)
+        }
+        smooth = cv2.medianBlur(values, 3)
         low, high = min(low, float(smooth.min())), max(high, float(smooth.max()))
-    if low >= 0 and high <= 255:
-        return Levels(0, 255 if integer or high > 1 else 1)
+    # Values from 0 to 1 or to 255 that were bytes once, or that fill a good part of that range.
+    for top in (255,) if image.dtype.kind in "iu" else (1, 255):
+        if low >= 0 and high <= top and (255 // top in steps or high - low >= top / 4):
+            return Levels(0, top)
     # Spreading fewer than 256 counts over 256 levels would only enlarge their noise.
-    spare = max(0.0, (255 if integer else 1e-6) - (high - low)) / 2
+    spare = max(0.0, (255 if 1 in steps else 1e-6) - (high - low)) / 2
     return Levels(low - spare, high + spare)
 
 

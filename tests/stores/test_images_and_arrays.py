@@ -95,6 +95,11 @@ def test_arrays_of_other_types_give_the_same_frames(convert):
     assert np.array_equal([frame.pixels for frame in read(convert(FRAMES))[1]], FRAMES)
 
 
+@pytest.mark.parametrize(("offset", "gain"), [(20, 0.031), (0.4, 3e-5), (-0.2, 0.0061)])
+def test_floats_in_physical_units_keep_their_contrast(offset, gain):
+    assert np.ptp(read(offset + gain * FRAMES[..., 0], "gray")[1][0].pixels) > 240
+
+
 @pytest.mark.parametrize("array", [FRAMES[0], FRAMES[0, ..., 0], FRAMES[:0], FRAMES.transpose(0, 3, 1, 2)])
 def test_arrays_that_are_no_video(array):
     with pytest.raises(InputError, match="shape"):

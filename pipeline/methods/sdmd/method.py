@@ -10,6 +10,7 @@ from saliflow.core.method import Context, Method, Row, Variable, saliency_variab
 from saliflow.core.pixels import stretch
 from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
 from saliflow.pipeline.methods.sdmd.modes import Dmd, window_length
+from saliflow.pipeline.methods.sdmd.refine import difference_of_gaussians
 
 MULTISCALE_STRIDES = (1, 4, 16)
 _ROUNDING_PEAK = 1e-5  # below this the map holds rounding error, which must not be stretched
@@ -83,8 +84,6 @@ class Sdmd(Method):
         return Context(period=max(1024, 12 * warm_up), warm_up=warm_up)
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
-        from saliflow.pipeline.methods.sdmd.refine import difference_of_gaussians
-
         size = self.spec(info).size
         # A stride of n needs n models, since each sees every n-th frame.
         banks = [[self._model(size) for _ in range(stride)] for stride in self._strides]
