@@ -1,5 +1,7 @@
 """Dense optical flow by inverse search (DIS: Kroeger, Timofte, Dai and Van Gool 2016)."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -37,10 +39,16 @@ class OpticalFlow:
         return np.ascontiguousarray(flow[:height, :width])
 
 
+@lru_cache(maxsize=4)
+def _grid(height: int, width: int) -> Floats:
+    return np.dstack(list(np.indices((height, width), np.float32)[::-1]))
+
+
+def destinations(flow: Floats) -> Floats:
+    """The (x, y) at which each pixel's flow ends."""
+    return flow + _grid(*flow.shape[:2])
+
+
 def warp(image: Bytes, flow: Floats) -> Bytes:
     """`image` (y, x[, channel]) of the flow's target frame, moved onto its source frame."""
-    height, width = flow.shape[:2]
-    positions = flow.copy()
-    positions[..., 0] += np.arange(width, dtype=np.float32)
-    positions[..., 1] += np.arange(height, dtype=np.float32)[:, None]
-    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, destinations(flow), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

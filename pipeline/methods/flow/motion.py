@@ -7,7 +7,7 @@ import numpy as np
 
 from saliflow.core.video import Bools, Bytes, Floats, Size
 from saliflow.pipeline.methods.flow.filters import colour_distance
-from saliflow.pipeline.optical_flow import OpticalFlow, warp
+from saliflow.pipeline.optical_flow import OpticalFlow, destinations, warp
 
 CUT_LIKENESS = 0.6
 """Frames less alike than this, even along the flow, belong to different shots."""
@@ -72,8 +72,6 @@ class MotionMeter:
     def __init__(self, size: Size):
         self._flow = OpticalFlow(halvings=0, iterations=8, refinements=1)
         self._camera = CameraModel(size)
-        self._positions = np.dstack(np.indices(size, np.float32)[::-1])
-        self._far_corner = (size.width - 0.5, size.height - 0.5)
 
     def __call__(self, image: Bytes, earlier: Bytes) -> Motion | None:
         """None across a cut."""
@@ -86,12 +84,14 @@ class MotionMeter:
         relief = cv2.boxFilter(ranges, cv2.CV_32F, (7, 7))
         camera = self._camera(flow, relief)
         camera_error = colour_distance(image, warp(earlier, camera))
-        camera_error[self._entering(camera) | _rim(luma)] = 0
+        camera_error[_entering(camera) | _rim(luma)] = 0
         return Motion(flow, camera, colour_distance(image, followed), camera_error, relief)
 
-    def _entering(self, camera: Floats) -> Bools:
-        """Pixels that the camera has only now brought into view, which nothing can match."""
-        return cv2.inRange(camera + self._positions, (-0.5, -0.5), self._far_corner) == 0
+
+def _entering(camera: Floats) -> Bools:
+    """Pixels that the camera has only now brought into view, which nothing can match."""
+    height, width = camera.shape[:2]
+    return cv2.inRange(destinations(camera), (-0.5, -0.5), (width - 0.5, height - 0.5)) == 0
 
 
 def _rim(luma: Bytes) -> Bools:
@@ -106,7 +106,7 @@ def _rim(luma: Bytes) -> Bools:
 
 def _bar(lit: Bools) -> int:
     """The height of matching black bars above and below. A lone object in the dark has none."""
-    rows = lit.any(axis=1)
+    rows = lit.max(axis=1)
     height = int(min(rows.argmax(), rows[::-1].argmax()))
     return height if lit[height : height + 3].mean() > 0.4 else 0
 

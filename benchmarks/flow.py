@@ -1,0 +1,148 @@
+"""`flow` and `gaze`: CPU time against Farneback flow, and what each part adds to the scores.
+
+python benchmarks/flow.py speed DAVIS_FOLDER
+python benchmarks/flow.py flow-parts DAVIS_FOLDER
+python benchmarks/flow.py gaze-parts SFU_FOLDER
+"""
+
+import sys
+from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+from timing import cpu_ratio, farneback
+from upath import UPath
+
+from saliflow.core.pixels import conform, resize
+from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
+from saliflow.pipeline.baselines.center import Center
+from saliflow.pipeline.methods import gaze
+from saliflow.pipeline.methods.flow import Flow, colours, cues, stages
+from saliflow.pipeline.metrics.frames import score_gaze, score_mask
+from saliflow.pipeline.metrics.protocols import PROTOCOLS
+from saliflow.pipeline.metrics.videos import summarise
+from saliflow.stores.datasets import sfu
+
+WHOLE = nullcontext()
+FLOW_VARIANTS = {
+    "default": (Flow(), WHOLE),
+    "causal": (Flow(causal=True), WHOLE),
+    "without enclosure": (Flow(), patch.object(cues, "enclosure", lambda image: 1)),
+    "without trust": (Flow(), patch.object(cues, "trust", lambda *_: 1)),
+    "without nearness": (Flow(), patch.object(cues, "nearness", lambda *_, **__: 1)),
+    "without the next frame's match": (
+        Flow(),
+        patch.object(cues, "error_both_ways", lambda error, *_: error),
+    ),
+    "without barrier distance on speed": (
+        Flow(),
+        patch.object(
+            cues, "own_speed", lambda motion: cv2.magnitude(*cv2.split(motion.flow - motion.camera))
+        ),
+    ),
+    "without tracks": (Flow(track_memory=1e-3), WHOLE),
+    "without colours": (
+        Flow(),
+        patch.object(colours, "object_share", lambda counts: np.ones_like(counts[0])),
+    ),
+    "without the last blur": (Flow(), patch.object(stages, "EdgeAwareBlur", lambda *_, **__: lambda x: x)),
+}
+GAZE_VARIANTS = {
+    "default": (gaze.Gaze(), WHOLE),
+    **{f"without {cue}": (gaze.Gaze(), patch.dict(gaze.EXPONENTS, {cue: 0})) for cue in gaze.EXPONENTS},
+    "without lead": (gaze.Gaze(), patch.object(gaze, "LEAD", 0)),
+    "without settling": (gaze.Gaze(), patch.object(gaze, "SETTLING", 1e-9)),
+    "without centre prior": (gaze.Gaze(spread=10), WHOLE),
+    "center": (Center(), WHOLE),
+}
+
+
+def full_maps(method, images, fps):
+    """From RGB frames in memory to maps of their size."""
+    info = VideoInfo(Size(*images[0].shape[:2]), fps)
+    spec = method.spec(info)
+    frames = (Frame(index, index / fps, conform(image, spec)) for index, image in enumerate(images))
+    return [resize(row["saliency"], info.size) for row in method.maps(frames, info)]
+
+
+def images_in(folder, flag=cv2.IMREAD_COLOR_RGB):
+    return [cv2.imread(str(path), flag) for path in sorted(folder.iterdir())]
+
+
+def speed(davis):
+    shots = [images_in(folder) for folder in sorted((davis / "JPEGImages/480p").iterdir())[::10]]
+    half = FrameSpec(Size(*shots[0][0].shape[:2]).scaled(0.5), "gray")
+    grey = [[conform(image, half) for image in shot] for shot in shots]
+    for label, method, target in (
+        ("flow", Flow(), 1),
+        ("flow, causal", Flow(causal=True), 1),
+        ("gaze", gaze.Gaze(), None),
+    ):
+        cpu_ratio(
+            f"{label} at 480p against Farneback at half size",
+            lambda method=method: [full_maps(method, shot, 24) for shot in shots],
+            lambda: [farneback(shot) for shot in grey],
+            frames=sum(map(len, shots)),
+            target=target,
+            rounds=2,
+        )
+
+
+def summary(rows, protocol):
+    return summarise([{name: np.array([row[name] for row in rows]) for name in rows[0]}], protocol)
+
+
+def flow_parts(davis):
+    protocol = PROTOCOLS["davis"].changed(metrics=("max_f",))
+    curves = defaultdict(list)
+    for folder in sorted((davis / "JPEGImages/480p").iterdir()):
+        images = images_in(folder)
+        masks = images_in(davis / "Annotations/480p" / folder.name, cv2.IMREAD_GRAYSCALE)
+        for label, (method, change) in FLOW_VARIANTS.items():
+            with change:
+                pairs = list(zip(full_maps(method, images, 24), masks, strict=True))[1:-1]
+            curves[label].append(
+                summary([score_mask(*pair, protocol) for pair in pairs], protocol).curves["f"]
+            )
+    print("max-F: all sequences; the 1st, 3rd, ... by name; the 2nd, 4th, ...")
+    for label, each in curves.items():
+        print(
+            f"{label:36}", *(f"{np.mean(part, axis=0).max():.3f}" for part in (each, each[::2], each[1::2]))
+        )
+
+
+def gaze_parts(folder):
+    protocol = PROTOCOLS["sfu"].changed(metrics=("nss", "auc_shuffled"))
+    videos = sfu.find(UPath(folder)).videos
+    looks = {video.name: first_viewing(video.labels["gaze"].samples()) for video in videos}
+    scores = defaultdict(list)
+    for video in videos:
+        source = video.source().open()
+        images = [frame.pixels for frame in source.frames(FrameSpec(source.size, "rgb"))]
+        own = looks[video.name]
+        elsewhere = np.vstack([points[:, 1:] for name, points in looks.items() if name != video.name])
+        for label, (method, change) in GAZE_VARIANTS.items():
+            with change:
+                maps = full_maps(method, images, 30)
+            rows = [
+                score_gaze(saliency, own[own[:, 0] == index, 1:], elsewhere, protocol)
+                for index, saliency in enumerate(maps)
+            ]
+            scores[label].append(list(summary(rows, protocol).scores.values()))
+    print("NSS, shuffled AUC")
+    for label, each in scores.items():
+        print(f"{label:24}", *(f"{score:.3f}" for score in np.mean(each, axis=0)))
+
+
+def first_viewing(samples):
+    """(frame, y, x) of the samples that lie on the screen."""
+    points = samples[samples[:, 3] == 1, :3].round().astype(int)
+    return points[((points[:, 1:] >= 0) & (points[:, 1:] < sfu.CIF)).all(axis=1)]
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    {"speed": speed, "flow-parts": flow_parts, "gaze-parts": gaze_parts}[sys.argv[1]](Path(sys.argv[2]))
