@@ -76,7 +76,7 @@ def write_clip(path: UPath, pictures: Sequence[Cut], sound: Sequence[Cut]) -> No
         tracks = [_in_order(_picture_packets(pictures), video)]
         if sound and (heard := stack.enter_context(sound[0].file.open())[0].streams.best("audio")):
             tracks.append(_sound_packets(sound, heard, file))
-        for packet in heapq.merge(*tracks, key=lambda each: each.dts * each.time_base):
+        for packet in heapq.merge(*tracks, key=lambda each: (each.dts or 0) * each.time_base):
             file.mux(packet)
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import socket
 import subprocess
 import threading
 import time
@@ -10,6 +9,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+from services import free_port
 
 USER, PASSWORD = "viewer", "s3cret-Pw"
 
@@ -73,8 +73,7 @@ def http_stream(*turns, format="mpegts", speed=1.0, sent=None):
 @contextmanager
 def rtsp_server(program, folder):
     """The address of a stream on a MediaMTX server, to which `publish` can send."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     settings = {
         "rtspAddress": f"127.0.0.1:{port}",
         "rtspTransports": ["tcp"],

@@ -25,7 +25,7 @@ def rule_options(command: Command) -> Command:
         click.option, type=lambda text: float(str(text).removesuffix("s")), metavar="SECONDS"
     )
     region = functools.partial(click.option, multiple=True, metavar="REGION")
-    options = [
+    options: list[Command] = [
         click.option("--sensitivity", type=float, metavar="0..1", help="Higher finds more.  [default: 0.5]"),
         click.option(
             "--min-size", type=float, metavar="PIXELS", help="Leave out objects shorter than this both ways."
@@ -68,6 +68,9 @@ def rule_options(command: Command) -> Command:
     type=click.Choice(["auto", "name", "metadata", "local-metadata"]),
     help="Where the start time is.  [default: auto]",
 )
+@click.option(
+    "--every", type=int, metavar="N", help="Analyse one frame in N.  [default: all, up to 720 lines]"
+)
 @reading_options
 @common_options
 def events(
@@ -81,8 +84,8 @@ def events(
 ) -> Exit:
     """Find when and where something happens in recordings.
 
-    Writes OUT/events.csv, OUT/videos.csv and a page to browse, OUT/events.html. Running it again with other rules
-    takes moments, since only --method, --set, --maps and the options for reading make it analyse the video again.
+    Writes OUT/events.csv, OUT/videos.csv and a page to browse, OUT/events.html. Run it again with other rules as
+    often as you like: only --method, --set, --maps, --every and the options for reading analyse the video anew.
     """
     from saliflow.stores.files import locate
     from saliflow.stores.sources.discover import discover

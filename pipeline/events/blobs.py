@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any, ClassVar
 
 import cv2
@@ -11,17 +12,18 @@ from pydantic import Field
 from saliflow.core.method import Context, Method, Row, Variable
 from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Frame, FrameSpec, Ints, Size, VideoInfo
+from saliflow.pipeline.events import stills
+from saliflow.pipeline.events.objects import FIELDS, MOVING, SHAPE_SIDE, sightings
 
 MOST_BLOBS = 48
 """In one frame. The largest are kept."""
-FIELDS = ("left", "top", "right", "bottom", "area", "saliency", "stirred", "shape_top", "shape_bottom")
-AREA = FIELDS.index("area")
-SHAPE_SIDE = 8
 LEVEL = 128
 
 _CRACK = 0.012  # of the longer side; parts that lie closer are one object
 _LAG_SECONDS, _LAG_FRAMES = 0.4, 32
 _LUMA_STEP = 6
+_THINNED_ABOVE_LINES, _THINNED_TO_FPS = 720, 12
+_NO_BLOBS = np.zeros((MOST_BLOBS, len(FIELDS)), np.uint32)
 
 
 class Blobs(Method):
@@ -31,12 +33,22 @@ class Blobs(Method):
 
     method: Method = Field(exclude=True)
     keep_maps: bool = False
+    every: int | None = Field(None, ge=1, le=100)
+    """Analyse one frame in this many. Unless given: all, but at least 12 a second in video of over 720 lines."""
+
+    def stride(self, info: VideoInfo) -> int:
+        thinned = min(info.size) > _THINNED_ABOVE_LINES and not (self.keep_maps or self.causal)
+        return self.every or (max(1, round(info.fps) // _THINNED_TO_FPS) if thinned else 1)
 
     def spec(self, info: VideoInfo) -> FrameSpec:
-        return self.method.spec(info)
+        return self.method.spec(self._thinned(info))
 
     def map_size(self, info: VideoInfo) -> Size:
-        return Size(*self.method.variables(info)["saliency"].dims.values())
+        return Size(*self.method.variables(self._thinned(info))["saliency"].dims.values())
+
+    def keeps_stills(self, info: VideoInfo) -> bool:
+        spec = self.spec(info)
+        return not self.causal and spec.pixels != "gray" and max(spec.size) >= stills.SMALLEST_SIDE
 
     def variables(self, info: VideoInfo) -> dict[str, Variable]:
         table = Variable(
@@ -46,38 +58,68 @@ class Blobs(Method):
             {"fields": list(FIELDS), "map_size": list(self.map_size(info))},
             compresses_to=0.03,
         )
-        return {"blobs": table} | (self.method.variables(info) if self.keep_maps else {})
+        return (
+            {"blobs": table}
+            | ({"analysed": Variable("bool", "the method saw this frame")} if self.stride(info) > 1 else {})
+            | ({"still": stills.STILL} if self.keeps_stills(info) else {})
+            | (self.method.variables(info) if self.keep_maps else {})
+        )
 
     def context(self, info: VideoInfo) -> Context:
-        own = self.method.context(info)
-        return Context(own.period, max(own.warm_up, _LAG_FRAMES), own.look_ahead)
+        own, stride = self.method.context(self._thinned(info)), self.stride(info)
+        ahead = stride * (own.look_ahead + 1) + self._stills_apart(info)
+        return Context(own.period and stride * own.period, stride * max(own.warm_up, _LAG_FRAMES), ahead)
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
+        found, size = self._found(frames, info), self.map_size(info)
+        if not self.keeps_stills(info):
+            return (row for row, _ in found)
+        scored = ((row, pixels, _best_moving(row["blobs"], size)) for row, pixels in found)
+        return stills.with_stills(scored, self.spec(info).pixels, self._stills_apart(info))
+
+    def parameters(self) -> dict[str, Any]:
+        return {"method": self.method.name, "every": self.every, **self.method.parameters()}
+
+    def identity(self) -> list[Any]:
+        return [*super().identity(), self.keep_maps, self.causal, self.method.identity()]
+
+    def _thinned(self, info: VideoInfo) -> VideoInfo:
+        stride = self.stride(info)
+        return VideoInfo(info.size, info.fps / stride, info.frames and -(-info.frames // stride))
+
+    def _stills_apart(self, info: VideoInfo) -> int:
+        return min(round(stills.APART_SECONDS * info.fps), 1000)
+
+    def _found(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[tuple[Row, Bytes | None]]:
+        """Each frame's row, with its pixels if it was analysed."""
         unanswered: deque[Frame] = deque()
         recent: deque[tuple[float, Bytes, Bytes]] = deque(maxlen=_LAG_FRAMES)
-        layout, size = self.spec(info).pixels, self.map_size(info)
+        layout, size, stride = self.spec(info).pixels, self.map_size(info), self.stride(info)
+        passed_over, last = ({"blobs": _NO_BLOBS, "analysed": False}, None), 0
 
-        def noted() -> Iterator[Frame]:
-            for frame in frames:
-                unanswered.append(frame)
-                yield frame
+        def chosen() -> Iterator[Frame]:
+            nonlocal last
+            for last, frame in enumerate(frames):
+                if last % stride == 0:
+                    unanswered.append(frame)
+                    yield Frame(frame.index // stride, frame.time, frame.pixels, frame.damaged)
 
-        for row in self.method.rows(noted(), info):
+        for row in self.method.rows(chosen(), self._thinned(info)):
+            yield from repeat(passed_over, stride - 1 if recent else 0)
             frame, saliency = unanswered.popleft(), row["saliency"]
             mask = cv2.threshold(saliency, LEVEL - 1, 255, cv2.THRESH_BINARY)[1]
             recent.append((frame.time, mask, resize(_luma(frame.pixels, layout), size)))
             while len(recent) > 2 and frame.time - recent[1][0] >= _LAG_SECONDS - 1e-6:
                 recent.popleft()
-            table = np.zeros((MOST_BLOBS, len(FIELDS)), np.uint32)
+            table = _NO_BLOBS.copy()
             if cv2.countNonZero(mask):
                 _fill(table, saliency, mask, _stirred(*recent[0][1:], *recent[-1][1:]))
-            yield {"blobs": table, **(row if self.keep_maps else {})}
+            yield {"blobs": table, "analysed": True, **(row if self.keep_maps else {})}, frame.pixels
+        yield from repeat(passed_over, last % stride)
 
-    def parameters(self) -> dict[str, Any]:
-        return {"method": self.method.name, **self.method.parameters()}
 
-    def identity(self) -> list[Any]:
-        return [*super().identity(), self.keep_maps, self.method.identity()]
+def _best_moving(table: Ints, size: Size) -> float:
+    return max((each.score for each in sightings(table, size, size) if each.movement >= MOVING), default=0.0)
 
 
 def _luma(pixels: Bytes, layout: str) -> Bytes:
@@ -88,9 +130,8 @@ def _luma(pixels: Bytes, layout: str) -> Bytes:
 
 def _stirred(old_mask: Bytes, old_luma: Bytes, mask: Bytes, luma: Bytes) -> Bytes:
     """Where an outline has moved. Masks alone flicker, and brightness alone changes with the light."""
-    return (old_mask ^ mask) & cv2.threshold(cv2.absdiff(old_luma, luma), _LUMA_STEP, 255, cv2.THRESH_BINARY)[
-        1
-    ]
+    changed = cv2.threshold(cv2.absdiff(old_luma, luma), _LUMA_STEP, 255, cv2.THRESH_BINARY)[1]
+    return cv2.bitwise_and(old_mask ^ mask, changed)
 
 
 def _fill(table: Ints, saliency: Bytes, mask: Bytes, stirred: Bytes) -> None:

@@ -79,6 +79,19 @@ class Linker:
         return linked
 
 
+def between(earlier: list[Sighting], later: list[Sighting], share: float) -> list[Sighting]:
+    """The objects that two frames have in common, that `share` of the way from one to the other."""
+    known = {each.track: each for each in earlier}
+    return [
+        each._replace(
+            box=Box(*(old + share * (new - old) for old, new in zip(was.box, each.box, strict=True))),
+            score=min(was.score, each.score),  # so that a peak is always a frame that was analysed
+        )
+        for each in later
+        if (was := known.get(each.track))
+    ]
+
+
 def _pair(tracks: list[_Track], expected: list[Box], found: list[Sighting]) -> dict[int, int]:
     """The track of each blob that has one, best fits first."""
     fits = []

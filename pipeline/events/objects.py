@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from saliflow.core.video import Bytes, Ints, Size
-from saliflow.pipeline.events.blobs import AREA, SHAPE_SIDE
+
+FIELDS = ("left", "top", "right", "bottom", "area", "saliency", "stirred", "shape_top", "shape_bottom")
+"""The columns of a table of blobs."""
+AREA = FIELDS.index("area")
+SHAPE_SIDE = 8
+MOVING = 0.3
+"""The least `movement` that counts, at the default sensitivity."""
 
 _DECADES = 5
 
@@ -18,6 +24,10 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    @classmethod
+    def of_pixels(cls, left: int, top: int, width: int, height: int) -> "Box":
+        return cls(left, top, left + width, top + height)
 
     @property
     def width(self) -> float:

@@ -10,7 +10,6 @@ from saliflow.core.video import Bytes, Floats, Size
 from saliflow.pipeline.drawing import overlay
 from saliflow.pipeline.events.objects import Box, Sighting
 
-THUMBNAIL_SIDE = 480
 _HEAT_SIDE = 160
 _YELLOW, _BLACK = (255, 220, 0), (0, 0, 0)
 

@@ -8,8 +8,7 @@ from saliflow.core.errors import InputError
 from saliflow.core.region import Region
 from saliflow.core.settings import Settings
 from saliflow.core.video import Bytes, Size
-from saliflow.pipeline.events.blobs import SHAPE_SIDE
-from saliflow.pipeline.events.objects import Sighting
+from saliflow.pipeline.events.objects import MOVING, SHAPE_SIDE, Sighting
 
 _DAY = 86_400
 _RASTER_SIDE = 1024
@@ -42,7 +41,7 @@ class Rules(Settings):
 
     @property
     def least_movement(self) -> float:
-        return 0.3 * self._caution
+        return MOVING * self._caution
 
     @property
     def proof_seconds(self) -> float:

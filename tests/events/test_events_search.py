@@ -2,20 +2,24 @@
 
 import csv
 import json
-import subprocess
-import sys
 import tracemalloc
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 import squares
 import xarray as xr
+from commands import saliflow_command
 from footage import encode
+from services import Services
 from squares import Bright, clip, crossings, left_at
+from upath import UPath
 
 import saliflow
 from saliflow.core.errors import SettingsError, StoreError
+from saliflow.core.video import FrameSpec, Size
+from saliflow.stores.sources.source import Source
 
 
 def search(inputs, out, **options):
@@ -104,6 +108,58 @@ def test_tracks_cross_shards_unchanged(yard, tmp_path):
     assert spans(whole) == spans(sharded)
 
 
+@pytest.mark.parametrize("period", [None, 20])
+def test_boxes_are_interpolated_through_frames_that_are_passed_over(yard, tmp_path, period):
+    found = search(yard, tmp_path, every=3, period=period)
+    assert spans(found) == [pytest.approx(each, abs=0.21) for each in [(3, 8), (13, 15)]]
+    first = found.tracks().groupby("track")[1]
+    assert (np.diff(first.frame) == 1).all()
+    assert first.left.values == pytest.approx([left_at(time, 3, 8, 24) for time in first.time.values], abs=2)
+    assert found.video_rows[0]["frames"] == 200
+
+
+def test_large_video_is_decoded_once_and_its_thumbnails_show_the_peaks(tmp_path, monkeypatch):
+    class Coloured(Bright):
+        def spec(self, info):
+            return FrameSpec(Size(192, 320), "rgb")
+
+        def maps(self, frames, info):
+            return super().maps((replace(each, pixels=each.pixels[..., 0]) for each in frames), info)
+
+    frames = clip(7, (0.5, 1.5), (1, 1.8, 10, 24), (4.5, 6), fps=24)
+    video = encode(
+        tmp_path / "hd.mp4", (cv2.resize(each, (1280, 768)) for each in frames), fps=24, preset="ultrafast"
+    )
+    opened, source_open = [], Source.open
+    monkeypatch.setattr(Source, "open", lambda source: opened.append(source) or source_open(source))
+    squares.FRAMES_SEEN.clear()
+    found = saliflow.events(video, tmp_path / "out", Coloured, start=0.25, progress=False)
+    assert (len(opened), len(found.event_rows)) == (1, 2)
+    assert set(squares.FRAMES_SEEN) == set(range(3, 84))
+    for event in found.event_rows:
+        thumbnail = cv2.imread(str(tmp_path / "out" / event["thumbnail"])).min(axis=2)[1::2, 1::2]
+        assert ((thumbnail > 140) != (frames[event["peak_frame"], ..., 0] > 140)).sum() < 30
+
+
+def test_worker_processes_write_to_object_storage(yard, tmp_path):
+    with Services() as services:
+        keys = services.s3()
+        bucket = UPath("s3://footage", key="testing", secret="testing", endpoint_url=keys["AWS_ENDPOINT_URL"])
+        bucket.fs.mkdir("footage")
+        (bucket / "yard.mp4").write_bytes(yard.read_bytes())
+        options = ("-o", "s3://footage/out", "-m", "squares:Bright", "--clips", "--processes", "--workers", 1)
+        printed = json.loads(
+            saliflow_command("events", "s3://footage/yard.mp4", *options, "--json", env=keys).stdout
+        )
+        assert [(each["start_s"], each["end_s"]) for each in printed["events"]] == [(1.5, 10), (11.5, 17)]
+        for name in (
+            "events.html",
+            printed["videos"][0]["tracks"],
+            *map(printed["events"][1].get, ("clip", "thumbnail")),
+        ):
+            assert (bucket / "out" / name).read_bytes()
+
+
 def test_times_follow_the_timestamps_when_the_rate_drops(tmp_path):
     times = np.concatenate([np.arange(120) / 30, 4 + np.arange(100) / 10])
     video = encode(tmp_path / "vfr.mp4", crossings(times, (1, 2), (9, 11)), fps=30, times=times)
@@ -119,21 +175,7 @@ def test_the_command_tells_empty_failed_and_partial_inputs_apart(yard, tmp_path)
     (folder / "broken.mp4").write_bytes(b"no video")
     cut = encode(folder / "cut.mkv", clip(12, (1, 3), (4, 12)), fps=10)
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 2 // 3])
-    command = [
-        sys.executable,
-        "-m",
-        "saliflow",
-        "events",
-        folder,
-        yard,
-        "-o",
-        folder,
-        "--clips",
-        "--before",
-        "1s",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 1
+    done = saliflow_command("events", folder, yard, "-o", folder, "--clips", "--before", "1s", status=1)
     assert "broken.mp4: not a video" in done.stderr
     assert "cut.mkv ends after" in done.stderr
     assert "yard: 2 events" in done.stdout

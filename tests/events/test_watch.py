@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 import troubles
 import xarray as xr
+from commands import start_saliflow
 from footage import encode
 from squares import Bright, clip
 from streams import PASSWORD, http_stream, publish, rtsp_server
@@ -51,13 +51,14 @@ def assert_secret(folder, *texts):
 def test_the_command_reports_a_walker_while_he_walks_and_stops_cleanly(tmp_path):
     video = tmp_path / "walker.mp4"
     troubles.encode(troubles.make("nothing_walker"), str(video))
-    with http_stream((video, "stall")) as address:
-        command = [sys.executable, "-m", "saliflow", "watch", address, "-o", tmp_path / "out"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-            notices = until(map(json.loads, process.stdout), "start")
-            process.send_signal(signal.SIGTERM)
-            notices += map(json.loads, process.stdout)
-            errors = process.stderr.read()
+    with (
+        http_stream((video, "stall")) as address,
+        start_saliflow("watch", address, "-o", tmp_path / "out") as process,
+    ):
+        notices = until(map(json.loads, process.stdout), "start")
+        process.send_signal(signal.SIGTERM)
+        notices += map(json.loads, process.stdout)
+        errors = process.stderr.read()
     assert (process.returncode, errors) == (0, "")
     assert kinds(notices) == ["connected", "start", "end", "stopped"]
     start = next(each for each in notices if each["type"] == "start")

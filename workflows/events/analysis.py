@@ -11,8 +11,9 @@ from saliflow.cluster.tasks import report
 from saliflow.core.keys import code_key, digest, versions
 from saliflow.core.video import FrameSpec
 from saliflow.pipeline.events.finder import Event, EventFinder
-from saliflow.pipeline.events.pictures import THUMBNAIL_SIDE, heat_picture
+from saliflow.pipeline.events.pictures import heat_picture
 from saliflow.pipeline.events.rules import Rules
+from saliflow.pipeline.events.stills import THUMBNAIL_SIDE
 from saliflow.stores.encode import write_image
 from saliflow.stores.files import put, read_if_present
 from saliflow.stores.sources.video import Video
@@ -86,7 +87,7 @@ def analyse(folder: UPath, recording: Recording, rules: Rules, videos: Videos) -
     """The events, with the tracks and the activity map written to `folder`. Earlier work is reused."""
     if (note := read_if_present(folder / _NOTE)) is not None:
         return [Found(**each) for each in json.loads(note)]
-    finder = EventFinder(rules, recording.size, recording.interval, recording.start)
+    finder = EventFinder(rules, recording.size, recording.step, recording.start)
     events: list[Event] = []
     for moment, linked in recording.linked():
         report()
@@ -102,8 +103,9 @@ def analyse(folder: UPath, recording: Recording, rules: Rules, videos: Videos) -
         "versions": versions(),
     }
     activity, ranges = write_tracks(folder, recording, events, rules, attrs)
-    scene = next(videos[0].frames(FrameSpec(recording.size.within(THUMBNAIL_SIDE), "rgb")))
-    write_image(folder / HEAT, heat_picture(scene.pixels, activity.seconds))
+    if (scene := recording.parts[0].still(0)) is None:
+        scene = next(videos[0].frames(FrameSpec(recording.size.within(THUMBNAIL_SIDE), "rgb"))).pixels
+    write_image(folder / HEAT, heat_picture(scene, activity.seconds))
     found = [Found.of(event, (first, last)) for event, (first, last) in zip(events, ranges, strict=True)]
     put(folder / _NOTE, json.dumps(list(map(asdict, found))).encode())
     return found

@@ -12,7 +12,8 @@ from upath import UPath
 from saliflow.cluster.tasks import Task, report, spare_threads, task
 from saliflow.core.video import Bytes, Frame, FrameSpec
 from saliflow.pipeline.events.objects import Box
-from saliflow.pipeline.events.pictures import THUMBNAIL_SIDE, with_boxes
+from saliflow.pipeline.events.pictures import with_boxes
+from saliflow.pipeline.events.stills import THUMBNAIL_SIDE
 from saliflow.stores.clips import Cut, can_copy, cut_of, write_clip
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries, require_room
@@ -48,9 +49,14 @@ class Shoot:
 def media_tasks(
     folder: UPath, recording: Recording, events: list[Found], videos: Videos, *, clips: bool, boxes: bool
 ) -> list[Task]:
-    """The tasks that make what is missing."""
-    present = entries(folder)
-    unpictured = [each for each in events if thumbnail_name(each.number) not in present]
+    """Write the thumbnails whose frames were kept, and return the tasks that make what is still missing."""
+    present, unpictured = entries(folder), []
+    for event in (each for each in events if thumbnail_name(each.number) not in present):
+        part = recording.parts[recording.index_at(event.peak_time)]
+        if (still := part.still(event.peak_frame - part.first_frame - part.skipped)) is None:
+            unpictured.append(event)
+        else:
+            _write_thumbnail(folder, recording, event, still)
     uncut = [each for each in events if clips and clip_name(each.number, boxes) not in present]
     if uncut:
         share = sum(each.end - each.start for each in uncut) / (recording.end - recording.start)
@@ -111,13 +117,15 @@ def _write_thumbnails(shoot: Shoot) -> None:
         reel = _Reel(shoot, THUMBNAIL_SIDE, threads)
         for event in shoot.events:
             frame = next(reel.frames(event.peak_time, event.end + 1e-2))
-            left, top, width, height = event.box
-            picture = with_boxes(
-                frame.pixels, shoot.recording.size, [(Box(left, top, left + width, top + height), "")]
-            )
-            write_image(shoot.folder / thumbnail_name(event.number), picture)
+            _write_thumbnail(shoot.folder, shoot.recording, event, frame.pixels)
 
     with_decoder_threads(attempt)
+
+
+def _write_thumbnail(folder: UPath, recording: Recording, event: Found, rgb: Bytes) -> None:
+    report()
+    picture = with_boxes(rgb, recording.size, [(Box.of_pixels(*event.box), "")])
+    write_image(folder / thumbnail_name(event.number), picture)
 
 
 def _write_clips(shoot: Shoot, boxes: bool) -> None:

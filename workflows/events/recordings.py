@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 
 from natsort import natsorted, ns
 
-from saliflow.core.video import Size, VideoInfo
-from saliflow.pipeline.events.blobs import AREA, Blobs
+from saliflow.core.video import Bytes, Size, VideoInfo
+from saliflow.pipeline.events.blobs import Blobs
 from saliflow.pipeline.events.finder import Moment
-from saliflow.pipeline.events.linking import Linker
-from saliflow.pipeline.events.objects import Sighting, sightings
+from saliflow.pipeline.events.linking import Linker, between
+from saliflow.pipeline.events.objects import AREA, Sighting, sightings
+from saliflow.pipeline.events.stills import decoded
 from saliflow.stores.clock import Clock, Start, later
 from saliflow.stores.shards import finished_attrs, read_rows
 from saliflow.stores.sources.source import Source
@@ -31,13 +32,47 @@ class Part:
     source: Source
     stored: Stored
     size: Size
-    map_size: Size
     fps: float
+    blobs: Blobs
     start: float
     end: float
+    skipped: int
+    """Frames of the file before `start`."""
     began: Start | None
     offset: float = 0.0
     first_frame: int = 0
+
+    @property
+    def info(self) -> VideoInfo:
+        return VideoInfo(self.size, self.fps)
+
+    def still(self, row: int) -> Bytes | None:
+        """A small RGB picture of the frame in that row of the store, if one was kept."""
+        kept = self.blobs.keeps_stills(self.info)
+        return decoded(next(read_rows(self.stored.path, "still", row, row + 1))) if kept else None
+
+    def linked(self, linker: Linker) -> Iterator[tuple[Moment, list[Sighting]]]:
+        path, map_size = self.stored.path, self.blobs.map_size(self.info)
+        analysed = read_rows(path, "analysed") if self.blobs.stride(self.info) > 1 else repeat(True)
+        spans = pairwise(chain(map(float, read_rows(path, "time")), [self.end]))
+        rows = enumerate(zip(spans, read_rows(path, "blobs"), analysed, strict=False))
+        passed_over: list[Moment] = []
+        earlier: list[Sighting] = []
+        then = 0.0
+        for row, ((time, until), table, was_analysed) in rows:
+            if not (table[0, AREA] or earlier):
+                continue
+            moment = Moment.of(
+                self.first_frame + self.skipped + row, self.offset + time, until - time, 1 / self.fps
+            )
+            if not was_analysed:
+                passed_over.append(moment)
+                continue
+            linked = linker.push(moment.time, sightings(table, map_size, self.size))
+            for each in passed_over:
+                yield each, between(earlier, linked, (each.time - then) / (moment.time - then))
+            yield moment, linked
+            passed_over, earlier, then = [], linked, moment.time
 
 
 def describe(source: Source, stored: Stored, blobs: Blobs, clock: Clock) -> Part:
@@ -45,9 +80,8 @@ def describe(source: Source, stored: Stored, blobs: Blobs, clock: Clock) -> Part
     size, fps = Size(attrs["source_height"], attrs["source_width"]), attrs["fps"]
     last = list(map(float, read_rows(stored.path, "time", max(0, stored.frames - 2))))
     shown = min(last[-1] - last[0], 1.0) if len(last) > 1 and fps > 1 else 1 / fps
-    start = float(next(read_rows(stored.path, "time", 0, 1))) if source.reading.start else 0.0
-    map_size = blobs.map_size(VideoInfo(size, fps))
-    return Part(source, stored, size, map_size, fps, start, last[-1] + shown, clock.start_of(source))
+    start, skipped = (next(read_rows(stored.path, name, 0, 1)).item() for name in ("time", "frame"))
+    return Part(source, stored, size, fps, blobs, start, last[-1] + shown, skipped, clock.start_of(source))
 
 
 @dataclass(frozen=True)
@@ -67,6 +101,11 @@ class Recording:
     @property
     def interval(self) -> float:
         return 1 / self.parts[0].fps
+
+    @property
+    def step(self) -> float:
+        """Seconds between the frames that were analysed."""
+        return self.interval * self.parts[0].blobs.stride(self.parts[0].info)
 
     @property
     def start(self) -> float:
@@ -97,18 +136,8 @@ class Recording:
 
     def linked(self) -> Iterator[tuple[Moment, list[Sighting]]]:
         """The frames with anything in them. Shards and files are read in a row, so tracks run across both."""
-        linker = Linker(self.interval)
-        for part in self.parts:
-            numbers, times, tables = (
-                read_rows(part.stored.path, name) for name in ("frame", "time", "blobs")
-            )
-            for number, (time, until), table in zip(
-                numbers, pairwise(chain(times, [part.end])), tables, strict=True
-            ):
-                if table[0, AREA]:
-                    now = part.offset + float(time)
-                    moment = Moment.of(part.first_frame + int(number), now, float(until - time), 1 / part.fps)
-                    yield moment, linker.push(now, sightings(table, part.map_size, part.size))
+        linker = Linker(self.step)
+        return chain.from_iterable(part.linked(linker) for part in self.parts)
 
 
 def cameras(sources: Sequence[Source], clock: Clock) -> list[list[int]]:

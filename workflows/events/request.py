@@ -41,13 +41,17 @@ class Request:
             {key: given.pop(key) for key in kind.model_fields.keys() & given} for kind in (Rules, Clock)
         )
         rules |= {key: _regions(rules[key]) for key in ("regions", "ignore") if key in rules}
+        every = given.pop("every", None)
+        if every not in (None, 1) and (maps or given.get("causal")):
+            raise SettingsError(
+                "frames cannot be passed over in a live stream, or when their maps are stored"
+            )
         if strays := [key for key in given if not takes(method, key)]:
             known = [*Rules.model_fields, *Clock.model_fields, *type(variant_of(method).method).model_fields]
             raise SettingsError("\n".join(unknown_name("option", key, known) for key in strays))
         inner = variant_of(method, given)
-        blobs = Variant(
-            f"{inner.name}+blobs" if maps else Blobs.name, Blobs(method=inner.method, keep_maps=maps)
-        )
+        own = {"method": inner.method, "keep_maps": maps, "every": every, "causal": inner.method.causal}
+        blobs = Variant(f"{inner.name}+blobs" if maps else Blobs.name, Blobs.parse(own, "events"))
         return cls(
             blobs, Rules.parse(rules, "events"), Clock.parse(clock, "events"), join, clips or boxes, boxes
         )

@@ -79,5 +79,5 @@ def write_tracks(
 def read_boxes(folder: UPath, start: int, stop: int) -> Iterator[tuple[int, Box, int]]:
     """Frame, box and track of those rows."""
     columns = (map(int, read_rows(folder / STORE, name, start, stop)) for name in ("frame", "track", *BOX))
-    for frame, track, left, top, width, height in zip(*columns, strict=True):
-        yield frame, Box(left, top, left + width, top + height), track
+    for frame, track, *box in zip(*columns, strict=True):
+        yield frame, Box.of_pixels(*box), track

@@ -12,8 +12,9 @@ from saliflow.pipeline.events.blobs import Blobs
 from saliflow.pipeline.events.finder import Event, EventFinder, Moment
 from saliflow.pipeline.events.linking import Linker
 from saliflow.pipeline.events.objects import sightings
-from saliflow.pipeline.events.pictures import THUMBNAIL_SIDE, with_boxes
+from saliflow.pipeline.events.pictures import with_boxes
 from saliflow.pipeline.events.rules import Rules
+from saliflow.pipeline.events.stills import THUMBNAIL_SIDE
 from saliflow.stores.shards import FRAME_COORDINATES
 from saliflow.stores.sources.picture import Converter, quarter_turns
 from saliflow.workflows.events.tracks import EVENT_VARIABLE, OBJECT_VARIABLES, object_row
