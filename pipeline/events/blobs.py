@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import repeat
 from typing import Any, ClassVar
 
@@ -95,18 +96,18 @@ class Blobs(Method):
         unanswered: deque[Frame] = deque()
         recent: deque[tuple[float, Bytes, Bytes]] = deque(maxlen=_LAG_FRAMES)
         layout, size, stride = self.spec(info).pixels, self.map_size(info), self.stride(info)
-        passed_over, last = ({"blobs": _NO_BLOBS, "analysed": False}, None), 0
+        passed_over = ({"blobs": _NO_BLOBS, "analysed": False}, None)
 
         def chosen() -> Iterator[Frame]:
-            nonlocal last
-            for last, frame in enumerate(frames):
-                if last % stride == 0:
-                    unanswered.append(frame)
-                    yield Frame(frame.index // stride, frame.time, frame.pixels, frame.damaged)
+            for frame in frames:
+                unanswered.append(frame)
+                if frame.index % stride == 0:
+                    yield replace(frame, index=frame.index // stride)
 
         for row in self.method.rows(chosen(), self._thinned(info)):
-            yield from repeat(passed_over, stride - 1 if recent else 0)
-            frame, saliency = unanswered.popleft(), row["saliency"]
+            while (frame := unanswered.popleft()).index % stride:
+                yield passed_over
+            saliency = row["saliency"]
             mask = cv2.threshold(saliency, LEVEL - 1, 255, cv2.THRESH_BINARY)[1]
             recent.append((frame.time, mask, resize(_luma(frame.pixels, layout), size)))
             while len(recent) > 2 and frame.time - recent[1][0] >= _LAG_SECONDS - 1e-6:
@@ -115,7 +116,7 @@ class Blobs(Method):
             if cv2.countNonZero(mask):
                 _fill(table, saliency, mask, _stirred(*recent[0][1:], *recent[-1][1:]))
             yield {"blobs": table, "analysed": True, **(row if self.keep_maps else {})}, frame.pixels
-        yield from repeat(passed_over, last % stride)
+        yield from repeat(passed_over, len(unanswered))
 
 
 def _best_moving(table: Ints, size: Size) -> float:
