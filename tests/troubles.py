@@ -257,10 +257,15 @@ def bush(canvas):
         )
 
 
+@scene(noise=5.0, crf=32)
+def night(canvas):
+    canvas.image = cv2.merge([cv2.cvtColor(canvas.image, cv2.COLOR_RGB2GRAY) * 0.15 + 8] * 3)
+
+
 @scene((2, 6), noise=5.0)
 def night_walker(canvas):
     """The walker is 14 grey levels brighter than what it hides, in noise of 5."""
-    canvas.image = cv2.merge([cv2.cvtColor(canvas.image, cv2.COLOR_RGB2GRAY) * 0.15 + 8] * 3)
+    night(canvas)
     empty = canvas.image.copy()
     canvas.walker(2, 6)
     canvas.image = empty + np.float32(14) * canvas.mask[..., None]
@@ -271,6 +276,14 @@ def distant_walker(canvas):
     """20 px tall in 1080p, and 12 px in smaller frames."""
     tall = max(20 / 1080, 12 / canvas.height)
     canvas.walker(2, 6, path=(0.4, 0.4 + 3 * tall), tall=tall)
+
+
+@scene((3, 5))
+def fast_bird(canvas):
+    """It clears its own length from one frame to the next."""
+    if 3 <= canvas.time < 5:
+        x, unit = (canvas.time - 3) / 2 * canvas.width, canvas.height / 240
+        canvas.ellipse(x, 0.65 * canvas.height, 4 * unit, 3 * unit, (15, 15, 15))
 
 
 @scene((3, 6), seconds=10)

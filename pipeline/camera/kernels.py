@@ -59,7 +59,9 @@ def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tu
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def cut_patches(image: Bytes, width: int, corners: Floats, scale: float, patches: Floats, facts: Floats) -> None:
+def cut_patches(
+    image: Bytes, width: int, corners: Floats, scale: float, patches: Floats, facts: Floats
+) -> None:
     """From an image at `scale` of the full size, the values and the two gradients of each patch, less their means.
 
     `facts` gets its left, its top, its energy and the three entries of its structure tensor.
@@ -89,7 +91,14 @@ def cut_patches(image: Bytes, width: int, corners: Floats, scale: float, patches
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def match_patches(
-    patches: Floats, facts: Floats, image: Bytes, width: int, scale: float, steps: int, shifts: Floats, fits: Floats
+    patches: Floats,
+    facts: Floats,
+    image: Bytes,
+    width: int,
+    scale: float,
+    steps: int,
+    shifts: Floats,
+    fits: Floats,
 ) -> None:
     """Lucas-Kanade, blind to brightness and contrast. `shifts` are in full-size pixels, and improved in place.
 
@@ -97,7 +106,14 @@ def match_patches(
     """
     seen, height = np.empty(_AREA, np.float32), len(image) // width
     for n in range(len(patches)):
-        left, top, energy, xx, xy, yy = facts[n, 0], facts[n, 1], facts[n, 2], facts[n, 3], facts[n, 4], facts[n, 5]
+        left, top, energy, xx, xy, yy = (
+            facts[n, 0],
+            facts[n, 1],
+            facts[n, 2],
+            facts[n, 3],
+            facts[n, 4],
+            facts[n, 5],
+        )
         at_x, at_y = left + shifts[n, 0] * scale, top + shifts[n, 1] * scale
         fits[n] = _UNTRIED
         for _ in range(steps if xx + yy > _AREA else 0):
@@ -116,7 +132,12 @@ def match_patches(
             for k in range(_AREA):
                 value, own, dx, dy = seen[k], patches[n, 0, k], patches[n, 1, k], patches[n, 2, k]
                 total, power, product = total + value, power + value * value, product + value * own
-                seen_x, seen_y, own_x, own_y = seen_x + value * dx, seen_y + value * dy, own_x + own * dx, own_y + own * dy
+                seen_x, seen_y, own_x, own_y = (
+                    seen_x + value * dx,
+                    seen_y + value * dy,
+                    own_x + own * dx,
+                    own_y + own * dy,
+                )
             contrast = np.sqrt(energy / (max(power - total * total / _AREA, 0.0) + 1))
             fits[n] = product * contrast / energy
             pull_x, pull_y = own_x - contrast * seen_x, own_y - contrast * seen_y
@@ -150,13 +171,24 @@ def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) ->
         one = trial * 7 % count
         other = (one + count // 3 + trial * 5 % (count // 3 + 1)) % count
         x, y, u, v = points[one, 0], points[one, 1], shifts[one, 0], shifts[one, 1]
-        dx, dy, du, dv = points[other, 0] - x, points[other, 1] - y, shifts[other, 0] - u, shifts[other, 1] - v
-        zoom, turn = (du * dx + dv * dy) / (dx * dx + dy * dy + 1), (dv * dx - du * dy) / (dx * dx + dy * dy + 1)
+        dx, dy, du, dv = (
+            points[other, 0] - x,
+            points[other, 1] - y,
+            shifts[other, 0] - u,
+            shifts[other, 1] - v,
+        )
+        zoom, turn = (
+            (du * dx + dv * dy) / (dx * dx + dy * dy + 1),
+            (dv * dx - du * dy) / (dx * dx + dy * dy + 1),
+        )
         for marking in range(2):
             votes = 0.0
             for n in range(count):
                 dx, dy = points[n, 0] - x, points[n, 1] - y
-                miss_x, miss_y = u + zoom * dx - turn * dy - shifts[n, 0], v + turn * dx + zoom * dy - shifts[n, 1]
+                miss_x, miss_y = (
+                    u + zoom * dx - turn * dy - shifts[n, 0],
+                    v + turn * dx + zoom * dy - shifts[n, 1],
+                )
                 vote = max(0.0, 1 - (miss_x**2 + miss_y**2) / tolerance**2)
                 votes += vote
                 if marking:

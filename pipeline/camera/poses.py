@@ -42,5 +42,7 @@ def beyond(pose: Floats, size: Size) -> Bytes:
     if pose is AT_REST:
         return np.zeros(size, np.uint8)
     right, bottom = size.width - 1 - _RIM, size.height - 1 - _RIM
-    corners = np.array([(_RIM, _RIM, 1), (right, _RIM, 1), (right, bottom, 1), (_RIM, bottom, 1)]) @ pose[:2].T
+    corners = (
+        np.array([(_RIM, _RIM, 1), (right, _RIM, 1), (right, bottom, 1), (_RIM, bottom, 1)]) @ pose[:2].T
+    )
     return cv2.fillConvexPoly(np.full(size, 255, np.uint8), np.rint(corners).astype(np.int32), (0,))

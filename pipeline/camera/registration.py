@@ -63,7 +63,9 @@ class Picture:
             self._patches[level] = np.empty((count, 3, PATCH * PATCH), np.float32), np.empty((count, 6))
             kernels.cut_patches(own.ravel(), own.shape[1], self.corners, scale, *self._patches[level])
         fits = np.empty(count)
-        kernels.match_patches(*self._patches[level], image.ravel(), image.shape[1], scale, steps, shifts, fits)
+        kernels.match_patches(
+            *self._patches[level], image.ravel(), image.shape[1], scale, steps, shifts, fits
+        )
         return fits
 
 
@@ -79,7 +81,9 @@ def register(key: Picture, picture: Picture, guess: Floats = AT_REST, *, enough:
 
     No movement is looked for if the support for rest is more than `enough`.
     """
-    resting, textured = kernels.count_unchanged(key.luma.ravel(), picture.luma.ravel(), key.size.width, key.corners)
+    resting, textured = kernels.count_unchanged(
+        key.luma.ravel(), picture.luma.ravel(), key.size.width, key.corners
+    )
     if resting <= enough * textured:
         resting, textured = _count_in_place(key, picture, AT_REST)
     pose = None if resting > enough * textured else _estimate(key, picture, guess, len(key.pyramid) - 1)
@@ -124,7 +128,8 @@ def _beats_rest(key: Picture, picture: Picture, pose: Floats) -> bool:
     if travel(pose, key.size) < 1.5:
         return True
     resting, moving = (
-        cv2.blur(cv2.absdiff(picture.luma, each), (5, 5))[::4, ::4] + 0.5 for each in (key.luma, carry(key.luma, pose))
+        cv2.blur(cv2.absdiff(picture.luma, each), (5, 5))[::4, ::4] + 0.5
+        for each in (key.luma, carry(key.luma, pose))
     )
     lead = np.count_nonzero(resting > 1.5 * moving) - np.count_nonzero(moving > 1.5 * resting)
     return bool(lead > 0.1 * resting.size)
@@ -145,7 +150,10 @@ def _estimate(key: Picture, picture: Picture, guess: Floats, coarsest: int) -> F
     kernels.consensus(centres, shifts, 0.5 + max(key.size) / 320, agree)
     centres, shifts = centres.compress(agree, 0), shifts.compress(agree, 0)
     # Scenery reaches all over the frame, which one object does not.
-    if len(centres) < _QUORUM or Size(*cv2.boundingRect(centres.astype(np.float32))[2:]).area < 0.3 * key.size.area:
+    if (
+        len(centres) < _QUORUM
+        or Size(*cv2.boundingRect(centres.astype(np.float32))[2:]).area < 0.3 * key.size.area
+    ):
         return None
     pose = np.eye(3)
     kernels.fit_affine(centres, shifts, pose)

@@ -23,7 +23,7 @@ class View:
     sure: bool
     """False where the pose is only a guess."""
     jolt: bool
-    """Whether the light or the colours changed all at once since the frame before."""
+    """Whether the light or the colours changed all at once since the frame before, unless they always do."""
 
     @property
     def size(self) -> Size:
@@ -43,7 +43,7 @@ class _Tracker:
 
     def __init__(self, first: Frame) -> None:
         self.previous, self.tones = Picture(first.pixels[0]), _tones(first.pixels)
-        self.shot, self.pose, self.usual_rest = 0, AT_REST, 1.0
+        self.shot, self.pose, self.usual_rest, self.flicker = 0, AT_REST, 1.0, 0.0
         self._renew_key(first.time)
 
     def advance(self, frame: Frame) -> View:
@@ -53,7 +53,9 @@ class _Tracker:
             self.shot, self.pose = self.shot + 1, AT_REST
         elif found is not self.from_key:
             self.from_key, self.pose = found, self.key_pose if found is AT_REST else found @ self.key_pose
-        view = View(frame, self.shot, self.pose, support > 0, _jolted(self.tones, tones))
+        jolt = _jolted(self.tones, tones)
+        self.flicker = 0.95 * self.flicker + jolt
+        view = View(frame, self.shot, self.pose, support > 0, jolt and self.flicker < 5)
 
         self.previous, self.tones = picture, tones
         away, age = travel(self.from_key, picture.size), frame.time - self.renewed
@@ -94,7 +96,10 @@ def _tones(planes: Bytes) -> Ints:
 def _jolted(before: Ints, after: Ints) -> bool:
     """Whether most of the picture became brighter, darker or another colour. An object changes only part of it."""
     change = after - before
-    if cv2.norm(change, cv2.NORM_L1) < 2 * change.shape[1] or np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]:
+    if (
+        cv2.norm(change, cv2.NORM_L1) < 2 * change.shape[1]
+        or np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]
+    ):
         return False
     colours = np.abs(np.array([before[1:], after[1:]]) - 128).sum(axis=1)
     medians = np.sort(np.vstack([change, colours, before[0]]))[:, change.shape[1] // 2]

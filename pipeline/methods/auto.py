@@ -39,11 +39,9 @@ class Auto(Background):
             views = (view for view, _ in stretch)
             if roaming:
                 rows = Flow(causal=self.causal).maps((view.frame for view in views), info)
-                maps: Iterator = (row["saliency"] for row in rows)
             else:
-                maps = self.subtract(views, info)
-            for saliency in maps:
-                yield {"saliency": saliency, "model": int(roaming)}
+                rows = self.maps_of_views(views, info)
+            yield from ({**row, "model": int(roaming)} for row in rows)
 
     def _ahead(self, info: VideoInfo) -> int:
         return 0 if self.causal else min(round(_AHEAD_SECONDS * info.fps), _AHEAD_FRAMES)

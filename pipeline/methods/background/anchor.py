@@ -19,7 +19,9 @@ def carry_frame(frame: Bytes, pose: Floats) -> Bytes:
     if pose is AT_REST:
         return frame if frame.flags.writeable else frame.copy()  # or numba would compile everything twice
     luma, red, blue = frame
-    return np.array([carry(luma, pose), carry(red, pose, cv2.INTER_NEAREST), carry(blue, pose, cv2.INTER_NEAREST)])
+    return np.array(
+        [carry(luma, pose), carry(red, pose, cv2.INTER_NEAREST), carry(blue, pose, cv2.INTER_NEAREST)]
+    )
 
 
 class Anchor:

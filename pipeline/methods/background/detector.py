@@ -1,127 +1,120 @@
 """Finding the objects in one frame after another, and keeping the scenery up to date."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes, Floats
+from saliflow.core.video import Bytes
 from saliflow.pipeline.camera.poses import AT_REST, beyond, carry, invert
 from saliflow.pipeline.camera.tracking import View
 from saliflow.pipeline.methods.background.anchor import Anchor, carry_frame
-from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, fill_holes, grow, solidify
+from saliflow.pipeline.methods.background.findings import Finding, Ghosts
+from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, solidify
 from saliflow.pipeline.methods.background.scenery import Scenery
 from saliflow.pipeline.methods.background.tracks import Tracks
-from saliflow.pipeline.methods.background.tune import P
 
 _UPKEEP_SECONDS = 0.19
 _MEMORY_SECONDS = 4.0
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """One frame's regions. Later frames may still confirm more of them."""
-
-    evidence: Bytes
-    regions: Regions
-    records: Floats
-    pose: Floats
-
-    def saliency(self) -> Bytes:
-        """Twice the evidence on and beside objects, and 0 everywhere else."""
-        if not np.count_nonzero(self.records["confirmed"]):
-            return np.zeros(self.evidence.shape, np.uint8)
-        objects = self.regions.select(self.records["confirmed"])
-        saliency = cv2.add(self.evidence, self.evidence) & grow(objects)
-        fill_holes(saliency, objects, self.evidence)
-        return carry(saliency, self.pose)
-
-
 class Detector:
+    """The state of one shot. `scenery` was worked out from `surveyed` seconds of it."""
+
     def __init__(self, scenery: Scenery, first: View, *, surveyed: float, linger: float) -> None:
-        """`scenery` was worked out from `surveyed` seconds of video."""
-        self.scenery, self.linger = scenery, linger
-        self.anchor = Anchor(first)
+        self.scenery, self.anchor = scenery, Anchor(first)
         self.tracks = Tracks(carry_frame(first.frame.pixels, AT_REST), first.frame.time)
         self.hidden = np.zeros(scenery.size, np.uint8)
+        """Where objects hid the scenery in the last frame."""
         self.start = self._kept = first.frame.time
-        self._surveyed, self._leaps, self._upkeeps = surveyed, 0.0, 0
+        self._surveyed, self._linger = surveyed, linger
+        self._leaps, self._upkeeps = 0.0, 0
 
     def advance(self, view: View) -> Finding:
         scenery, tracks, now = self.scenery, self.tracks, view.frame.time
+        upkeep = now - self._kept >= _UPKEEP_SECONDS
+
         self.anchor.locate(view, scenery.plate)
         if self.anchor.adrift():
             self._move_to(view.frame.pixels)
         to_plate = invert(self.anchor.pose)
         frame, unseen = carry_frame(view.frame.pixels, to_plate), beyond(to_plate, scenery.size)
-        upkeep = now - self._kept >= P['tick'] - .01
 
-        scenery.compare(frame, self.hidden, unseen, measure_light=upkeep or now == self.start)
+        scenery.compare(frame, self.hidden, unseen, measure_light=upkeep or view.jolt or now == self.start)
         weighed = scenery.weigh()
-        if (view.jolt and now > self.start) or self._upset(weighed[0]):
+        if self._outdated(weighed[0], jolt=view.jolt and now > self.start):
             scenery.relight(frame, grow(self.hidden, 2) | unseen)
             scenery.compare(frame, self.hidden, unseen, measure_light=False)
             weighed = scenery.weigh()
+
         evidence = solidify(weighed[0], weighed[1])
         tracks.advance(Regions(above_level(evidence)), frame, now, weighed, scenery)
+        ghosts = None
         if tracks.regions.count > 1:
-            self._inspect(frame, now, upkeep)
+            self._inspect(frame, now, upkeep=upkeep)
+            ghosts = self._lay_ghosts(frame, now) if upkeep else None
         self.hidden = grow(tracks.regions.select(tracks.records["confirmed"]))
         if upkeep:
             self._learn(unseen, now)
-        return Finding(evidence, tracks.regions, tracks.records, self.anchor.pose)
+        return Finding(now, evidence, tracks.regions, tracks.records, self.anchor.pose, ghosts)
 
-    def _upset(self, evidence: Bytes) -> bool:
-        """Whether the plate has stopped fitting all over the frame, which no object brings about."""
-        odd = above_level(evidence)
-        if cv2.countNonZero(odd) < 0.5 * odd.size:
+    def _outdated(self, evidence: Bytes, *, jolt: bool) -> bool:
+        """Whether the plate has stopped fitting: over half the frame, or anywhere much after a jolt of the light."""
+        odd, limit = above_level(evidence), evidence.size * (0.01 if jolt else 0.5)
+        if cv2.countNonZero(odd) <= limit:
             return False
         if cv2.countNonZero(self.hidden) > 0.85 * odd.size:
             self.hidden = np.zeros_like(odd)
-        return cv2.countNonZero(odd & ~self.hidden) > 0.5 * odd.size
+        return cv2.countNonZero(odd & ~grow(self.hidden, 2)) > limit
 
-    def _inspect(self, frame: Bytes, now: float, upkeep: bool) -> None:
-        """Look at the outlines of regions when one is new, and at each upkeep."""
+    def _inspect(self, frame: Bytes, now: float, *, upkeep: bool) -> None:
+        """Look at the outlines of the regions, when one is new and at each upkeep."""
         tracks, records, area = self.tracks, self.tracks.records, self.scenery.size.area
-        sudden = records["fresh"] & ~records["moved"] & (records["area"] > 0.004 * area)
+        sudden = records["fresh"] & ~records["moved"] & (records["area"] > 0.005 * area)
         self._leaps *= 0.98
         if not upkeep and not np.count_nonzero(sudden | records["novel"]):
             return
         outlines = Outlines(tracks.regions, tracks.regions.mask, frame, self.scenery.residual)
         solid = outlines.solid()
+        sudden &= solid
         # In time-lapse video objects appear out of nowhere again and again, and are never seen to move.
         if self._leaps > 1 or now == self.start:
-            tracks.vouch(sudden & solid)
-        self._leaps += (sudden & solid).any()
+            tracks.vouch(sudden & (records["strength"] > 2.5 * records["area"]))
+        self._leaps += sudden.any()
         tracks.dismiss(outlines.sheer())
         if upkeep:
-            lasting = records["moved"] & (solid | (records["area"] > 0.002 * area))
-            self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self.linger, 0.5)) | self._ghosts(frame, now))
+            lasting = records["moved"] & (solid | (records["area"] > 0.01 * area))
+            self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self._linger, 0.5)))
 
-    def _ghosts(self, frame: Bytes, now: float) -> Bytes:
-        """Resting parts of regions that are not objects. One may still touch the object that has left it."""
+    def _lay_ghosts(self, frame: Bytes, now: float) -> Ghosts | None:
+        """Absorb the resting parts of regions that are no objects. A ghost may still touch what has left it."""
         mask = self.tracks.regions.mask
-        parts = Regions(cv2.medianBlur(mask & self._resting(now - P['rest']), 3))
+        parts = Regions(cv2.medianBlur(mask & self._resting(now - 0.3), 3))
         if parts.count == 1:
-            return parts.mask
+            return None
         outlines = Outlines(parts, mask, frame, self.scenery.residual)
-        return parts.select(outlines.ghostly() | outlines.sheer())
+        ghosts = parts.select(outlines.ghostly() | outlines.sheer())
+        if not cv2.countNonZero(ghosts):
+            return None
+        self._absorb(ghosts)
+        where = np.flatnonzero(grow(ghosts) > 0)
+        return Ghosts(where, self.tracks.changed.ravel()[where])
 
     def _absorb(self, stale: Bytes) -> None:
         if cv2.countNonZero(stale):
             self.scenery.absorb(grow(stale, 2) & ~self.tracks.regions.mask | grow(stale))
 
     def _resting(self, since: float) -> Bytes:
-        return cv2.compare(self.tracks.changed, since, cv2.CMP_LT)
+        return (self.tracks.changed < since) * np.uint8(255)
 
     def _learn(self, unseen: Bytes, now: float) -> None:
         # What keeps changing without getting anywhere, as a bush in a gust does, widens the spread.
-        records = self.tracks.records
+        records, regions = self.tracks.records, self.tracks.regions
         guarded = self.hidden
         if np.count_nonzero(staying := records["confirmed"] & ~records["travelled"]):
-            guarded = guarded & ~grow(self.tracks.regions.select(staying) & ~self._resting(now - P['calm']))
-        rate = (now - self._kept) / min(self._surveyed + now - self.start, P['follow'])
-        self.scenery.learn(self.hidden, guarded | unseen, min(rate, P.get('maxrate', .25)))
+            guarded = guarded & ~grow(regions.select(staying) & ~self._resting(now - 0.2))
+        if np.count_nonzero(passing := records["travelled"] & ~records["confirmed"]):
+            guarded = guarded | grow(regions.select(passing))
+        rate = (now - self._kept) / min(self._surveyed + now - self.start, _MEMORY_SECONDS)
+        self.scenery.learn(self.hidden, guarded | unseen, min(rate, 0.25))
         self._kept, self._upkeeps = now, self._upkeeps + 1
         if self._upkeeps % 4 == 0:
             self.scenery.gauge()
@@ -132,6 +125,6 @@ class Detector:
         new = beyond(pose, scenery.size) > 0
         for known, seen in zip(scenery.plate, frame, strict=True):
             known[:] = np.where(new, seen, carry(known, pose, cv2.INTER_CUBIC))
-        for plane in (*scenery.spread, self.hidden):
+        for plane in (*scenery.spread, scenery.unrest, self.hidden):
             plane[:] = carry(plane, pose)
         self.anchor.drop()

@@ -5,6 +5,7 @@ import numpy as np
 
 from saliflow.core.video import Bytes, Floats, Size
 from saliflow.pipeline.methods.background.kernels.light import SUMS, fit_cells, sum_cells
+from saliflow.pipeline.methods.background.kernels.pixels import PEDESTAL
 
 _CELLS = 20
 
@@ -15,6 +16,8 @@ def _median(values: Floats) -> Floats:
 
 
 class Light:
+    """`gain` (y, x) scales the plate about black and grey; `tint` is then added to Cr and Cb."""
+
     def __init__(self, size: Size) -> None:
         self.size = size
         grid = Size(max(1, size.height // 4), max(1, size.width // 4)).within(_CELLS)
@@ -35,7 +38,16 @@ class Light:
         overall, usual_misfit, *self.tint[:] = _median(self._fits[:4, in_view])
         certain = in_view & (likeness > 0.9)
         usable = certain | (in_view & (misfit <= 4 * usual_misfit + 0.003))
-        gains = np.where(usable, step * self._cells, overall * cv2.blur(self._cells, (3, 3)))
+        gains = np.where(usable, step * self._cells, overall * cv2.blur(self._cells, (3, 3))).clip(1 / 32, 32)
         # On plain ground only size tells light from an object, and the median drops what is a few cells wide.
         self._cells = np.where(certain, gains, cv2.medianBlur(gains, 5))
         cv2.resize(self._cells, self.size[::-1], self.gain)
+
+    def bake(self, plate: Floats) -> None:
+        """Move the overall gain into `plate` once it is far from 1, as at dusk and dawn."""
+        overall = cv2.mean(self._cells)[0]
+        if not 0.7 < overall < 1.4:
+            zero = np.array([-PEDESTAL, 128, 128], np.float32)[:, None, None]
+            plate[:] = (plate - zero) * overall + zero
+            self._cells /= overall
+            self.gain /= overall

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import Field
 
 from saliflow.core.method import Context, Method, Row
-from saliflow.core.video import Bytes, Frame, FrameSpec, Size, VideoInfo
+from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
 
 if TYPE_CHECKING:
     from saliflow.pipeline.camera.tracking import View
 
 _BUFFER_BYTES = 160 << 20
-_DELAY_SECONDS = 0.6
+_DELAY_SECONDS = 1.0
 _SHARD_SECONDS = 600
 
 
@@ -38,24 +38,30 @@ class Background(Method):
         return FrameSpec(size, "ycc")
 
     def context(self, info: VideoInfo) -> Context:
-        warm_up = round((self.linger + 5) * info.fps)
-        return Context(max(round(_SHARD_SECONDS * info.fps), 6 * warm_up, 1), warm_up, self._delay(info))
+        warm_up = max(round((self.linger + 5) * info.fps), 16)
+        return Context(max(round(_SHARD_SECONDS * info.fps), 6 * warm_up), warm_up, self._delay(info))
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
         from saliflow.pipeline.camera.tracking import track_camera
 
-        return ({"saliency": saliency} for saliency in self.subtract(track_camera(frames), info))
+        return self.maps_of_views(track_camera(frames), info)
 
-    def subtract(self, views: Iterator["View"], info: VideoInfo) -> Iterator[Bytes]:
-        """The map of each frame whose camera has been tracked."""
+    def maps_of_views(self, views: Iterator["View"], info: VideoInfo) -> Iterator[Row]:
+        """As `maps`, for frames whose camera has been tracked."""
         from saliflow.pipeline.methods.background import shots
 
         if self.causal:
-            return shots.maps_at_once(views, linger=self.linger, sensitivity=self.sensitivity)
-        opening = min(round(self.opening * info.fps), _BUFFER_BYTES // (3 * self.spec(info).size.area))
-        return shots.maps_looking_ahead(
-            views, opening=max(opening, 8), delay=self._delay(info), linger=self.linger, sensitivity=self.sensitivity
-        )
+            maps = shots.maps_at_once(views, linger=self.linger, sensitivity=self.sensitivity)
+        else:
+            opening = min(round(self.opening * info.fps), _BUFFER_BYTES // (3 * self.spec(info).size.area))
+            maps = shots.maps_looking_ahead(
+                views,
+                opening=max(opening, 8),
+                delay=self._delay(info),
+                linger=self.linger,
+                sensitivity=self.sensitivity,
+            )
+        return ({"saliency": saliency} for saliency in maps)
 
     def _delay(self, info: VideoInfo) -> int:
         return 0 if self.causal else min(max(round(_DELAY_SECONDS * info.fps), 3), 32)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from saliflow.core.video import Bytes, Size
-from saliflow.pipeline.camera.poses import AT_REST, between, beyond, invert
+from saliflow.core.video import Bytes
+from saliflow.pipeline.camera.poses import AT_REST, between, beyond
 from saliflow.pipeline.camera.tracking import View
 from saliflow.pipeline.methods.background.anchor import carry_frame, rounded
 from saliflow.pipeline.methods.background.regions import Outlines, Regions, above_level, grow, solidify
 from saliflow.pipeline.methods.background.scenery import Scenery
-from saliflow.pipeline.methods.background.tune import P
 
 _SAMPLES = 17
 _MOMENT_SECONDS = 0.12
@@ -21,14 +20,16 @@ def survey(views: Sequence[View], sensitivity: float) -> Scenery:
     """The scenery as the first of `views` shows it, from frames spread over all of them."""
     moment = sum(view.frame.time - views[0].frame.time < _MOMENT_SECONDS + 1e-6 for view in views[1:])
     lag = min(max(moment, 1), len(views) - 1)
-    picks = np.unique(np.linspace(0, len(views) - 1 - lag, P['ns']).astype(int))
+    picks = sorted({n * (len(views) - 1 - lag) // (_SAMPLES - 1) for n in range(_SAMPLES)})
     samples = [_held(views[0], views[n]) for n in picks]
-    changes = [_change(sample, _held(views[0], views[n + lag])) for n, sample in zip(picks, samples, strict=True)]
+    changes = [
+        _change(sample, _held(views[0], views[n + lag])) for n, sample in zip(picks, samples, strict=True)
+    ]
 
     # Water and leaves change at every moment, whereas people pass by or pause.
     least = np.minimum.reduce(changes)
     scenery = Scenery(calm_median(samples, changes, least), sensitivity)
-    luma, red, blue = np.minimum(np.float32(P['uk']) * least, _median(changes)) + np.float32(0.5)
+    luma, red, blue = np.minimum(np.float32(2.5) * least, _median(changes)) + np.float32(0.5)
     scenery.spread[:] = luma, red + blue, 2 * luma, 0.7 * luma
 
     for sample in samples:
@@ -42,7 +43,7 @@ def survey(views: Sequence[View], sensitivity: float) -> Scenery:
 
 def calm_median(samples: list[Bytes], changes: list[Bytes], least: Bytes) -> Bytes:
     """The median of the samples in which nothing stirred at a pixel. The others vote 0 and 255 in turn."""
-    calm = cv2.convertScaleAbs(least[0], alpha=2, beta=P['calmk'])
+    calm = cv2.convertScaleAbs(least[0], alpha=2, beta=2)
     extreme, votes = np.zeros_like(calm), []
     for sample, change in zip(samples, changes, strict=True):
         busy = cv2.compare(change[0], calm, cv2.CMP_GT)
@@ -74,7 +75,8 @@ def _held(first: View, view: View) -> Bytes:
 
 
 def _change(one: Bytes, other: Bytes) -> Bytes:
-    return np.stack([cv2.blur(cv2.absdiff(*planes), (5, 5)) for planes in zip(one, other, strict=True)])
+    side = max(5, max(one.shape) // 32)
+    return np.stack([cv2.blur(cv2.absdiff(*planes), (side, side)) for planes in zip(one, other, strict=True)])
 
 
 def _median(images: list[Bytes]) -> Bytes:

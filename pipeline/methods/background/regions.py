@@ -6,12 +6,12 @@ import numpy as np
 from saliflow.core.video import Bools, Bytes, Floats
 from saliflow.pipeline.methods.background.kernels.pixels import LEVEL, trim
 from saliflow.pipeline.methods.background.kernels.regions import OUTLINE, paint, sum_outlines
-from saliflow.pipeline.methods.background.tune import P
 
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def flat(planes: Floats) -> Floats:
+    """(channel, y, x) as (channel, pixel), sharing its memory."""
     return planes.reshape(len(planes), -1)
 
 
@@ -29,9 +29,17 @@ def solidify(evidence: Bytes, contrast: Bytes) -> Bytes:
     _, top, _, height = cv2.boundingRect(above_level(solid))
     if height:
         band = slice(max(top - 3, 0), top + height + 3)
-        closed = cv2.morphologyEx(cv2.threshold(solid[band], 2 * LEVEL, 0, cv2.THRESH_TRUNC)[1], cv2.MORPH_CLOSE, _SQUARE)
+        closed = cv2.morphologyEx(
+            cv2.threshold(solid[band], 2 * LEVEL, 0, cv2.THRESH_TRUNC)[1], cv2.MORPH_CLOSE, _SQUARE
+        )
         smooth, contrast = cv2.GaussianBlur(closed, (3, 3), 0), contrast[band]
-        trim(smooth.ravel(), cv2.erode(smooth, _SQUARE).ravel(), contrast.ravel(), grow(contrast).ravel(), solid[band].ravel())
+        trim(
+            smooth.ravel(),
+            cv2.erode(smooth, _SQUARE).ravel(),
+            contrast.ravel(),
+            grow(contrast).ravel(),
+            solid[band].ravel(),
+        )
     return solid
 
 
@@ -42,7 +50,9 @@ def fill_holes(saliency: Bytes, objects: Bytes, evidence: Bytes) -> None:
     outside = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     cv2.floodFill(outside, None, (0, 0), (255,))
     if cv2.countNonZero(outside) < outside.size:
-        saliency[box] = cv2.max(saliency[box], cv2.convertScaleAbs(evidence[box] & ~outside[1:-1, 1:-1], alpha=5))
+        saliency[box] = cv2.max(
+            saliency[box], cv2.convertScaleAbs(evidence[box] & ~outside[1:-1, 1:-1], alpha=5)
+        )
 
 
 class Regions:
@@ -69,12 +79,20 @@ class Outlines:
 
     def __init__(self, regions: Regions, mask: Bytes, frame: Bytes, residual: Floats) -> None:
         self._sums = np.zeros(regions.count, OUTLINE)
-        sum_outlines(regions.where, regions.labels, mask.ravel(), flat(frame), flat(residual), mask.shape[1], self._sums)
+        sum_outlines(
+            regions.where,
+            regions.labels,
+            mask.ravel(),
+            flat(frame),
+            flat(residual),
+            mask.shape[1],
+            self._sums,
+        )
 
     def ghostly(self) -> Bools:
         """Outlined in the plate but not in the frame: something has left."""
         sums = self._sums
-        return sums["known"] > P['gv'] * sums["seen"] + P['gf'] * sums["free"] + P['gs'] * sums["shared"] + 2
+        return sums["known"] > 2 * sums["seen"] + 0.3 * (sums["free"] + sums["shared"]) + 2
 
     def solid(self) -> Bools:
         """Outlined in the frame but not in the plate: something has come."""
@@ -84,5 +102,5 @@ class Outlines:
     def sheer(self) -> Bools:
         """Fading out at the border, or letting the plate's texture through: light or shade."""
         sums = self._sums
-        fading = (sums["step"] < P['soft'] * sums["depth"]) & (sums["free"] > sums["shared"])
-        return fading | (sums["both"] > P['ncc'] * np.sqrt(sums["new"] * sums["old"]) + 50)
+        fading = (sums["step"] < 0.5 * sums["depth"]) & (sums["free"] > sums["shared"])
+        return fading | (sums["both"] > 0.78 * np.sqrt(sums["new"] * sums["old"]) + 50)

@@ -8,14 +8,16 @@ import numpy as np
 
 from saliflow.core.video import Bytes
 from saliflow.pipeline.camera.tracking import View
-from saliflow.pipeline.methods.background.detector import Detector, Finding
+from saliflow.pipeline.methods.background.detector import Detector
+from saliflow.pipeline.methods.background.findings import Finding, confirm_backwards, erase_ghosts
 from saliflow.pipeline.methods.background.opening import survey
 
-DEBUG = []
 _GLANCE_SECONDS, _GLANCE_FRAMES = 0.39, 3
 
 
-def maps_looking_ahead(views: Iterator[View], *, opening: int, delay: int, linger: float, sensitivity: float) -> Iterator[Bytes]:
+def maps_looking_ahead(
+    views: Iterator[View], *, opening: int, delay: int, linger: float, sensitivity: float
+) -> Iterator[Bytes]:
     """Survey the first `opening` frames of each shot, and hold each map back for `delay` frames."""
     pending: deque[Finding] = deque()
     for _, shot in groupby(views, key=lambda view: view.shot):
@@ -24,12 +26,16 @@ def maps_looking_ahead(views: Iterator[View], *, opening: int, delay: int, linge
             waiting = deque(islice(spell, opening))
             start, seconds = waiting[0].frame.time, waiting[-1].frame.time - waiting[0].frame.time
             # A new survey forgets who is standing where, so after a change of light it must be worth that.
-            if detector is None or (seconds > 2 and (seconds > 2 * (start - detector.start) or not detector.hidden.any())):
-                detector = Detector(survey(list(waiting), sensitivity), waiting[0], surveyed=seconds, linger=linger)
-                DEBUG[:] = [detector]
+            if detector is None or (
+                seconds > 2 and (seconds > 2 * (start - detector.start) or not detector.hidden.any())
+            ):
+                detector = Detector(
+                    survey(list(waiting), sensitivity), waiting[0], surveyed=seconds, linger=linger
+                )
             while view := waiting.popleft() if waiting else next(spell, None):
                 pending.append(detector.advance(view))
                 confirm_backwards(pending)
+                erase_ghosts(pending, detector.start)
                 if len(pending) > delay:
                     yield pending.popleft().saliency()
     yield from (finding.saliency() for finding in pending)
@@ -39,12 +45,13 @@ def maps_at_once(views: Iterator[View], *, linger: float, sensitivity: float) ->
     """Each map before the next frame is read. The first moments of a shot are surveyed, and stay dark."""
     for _, shot in groupby(views, key=lambda view: view.shot):
         detector = yield from _glance(shot, linger, sensitivity)
-        DEBUG[:] = [detector]
         if detector is not None:
             yield from (detector.advance(view).saliency() for view in shot)
 
 
-def _glance(shot: Iterator[View], linger: float, sensitivity: float) -> Generator[Bytes, None, Detector | None]:
+def _glance(
+    shot: Iterator[View], linger: float, sensitivity: float
+) -> Generator[Bytes, None, Detector | None]:
     seen: list[View] = []
     for view in shot:
         seen = [view] if view.jolt else [*seen, view]
@@ -53,18 +60,6 @@ def _glance(shot: Iterator[View], linger: float, sensitivity: float) -> Generato
         if len(seen) >= 32 or (len(seen) >= _GLANCE_FRAMES and seconds >= _GLANCE_SECONDS):
             return Detector(survey(seen, sensitivity), seen[0], surveyed=0.0, linger=linger)
     return None
-
-
-def confirm_backwards(findings: deque[Finding]) -> None:
-    """What turns out to be an object was one from the frame in which it appeared."""
-    records = findings[-1].records
-    chosen = records["novel"] & records["confirmed"]
-    for earlier in islice(reversed(findings), 1, None):
-        if not np.count_nonzero(chosen):
-            return
-        parents, records = records["parent"][chosen], earlier.records
-        chosen = parents[parents > 0]
-        records["confirmed"][chosen] = True
 
 
 def _spells(shot: Iterator[View]) -> Iterator[Iterator[View]]:

@@ -28,7 +28,10 @@ def sum_cells(frame: Bytes, plate: Floats, hidden: Bytes, sums: Floats) -> None:
                     lines[1 + 2 * channel, x] += use[x] * (frame[channel, y, x] - zero)
                     lines[2 + 2 * channel, x] += use[x] * (plate[channel, y, x] - zero)
             for x in range(width):
-                seen, known = use[x] * (frame[0, y, x] + f32(PEDESTAL)), use[x] * (plate[0, y, x] + f32(PEDESTAL))
+                seen, known = (
+                    use[x] * (frame[0, y, x] + f32(PEDESTAL)),
+                    use[x] * (plate[0, y, x] + f32(PEDESTAL)),
+                )
                 lines[7, x] += seen * seen
                 lines[8, x] += seen * known
                 lines[9, x] += known * known

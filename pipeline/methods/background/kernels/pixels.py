@@ -13,7 +13,9 @@ PEDESTAL = 16
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def subtract(frame: Bytes, plate: Floats, gain: Floats, tint: Floats, unseen: Bytes, residual: Floats) -> None:
+def subtract(
+    frame: Bytes, plate: Floats, gain: Floats, tint: Floats, unseen: Bytes, residual: Floats
+) -> None:
     """The frame minus the plate in the present light."""
     for n in range(len(gain)):
         lit = min((plate[0, n] + f32(PEDESTAL)) * gain[n] - f32(PEDESTAL), f32(255))
@@ -29,7 +31,7 @@ def subtract(frame: Bytes, plate: Floats, gain: Floats, tint: Floats, unseen: By
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def measure_neighbours(luma: Floats, width: int, cues: Floats) -> None:
-    """The size of the gradient and of the 3x3 mean of the luma residual. The first and last lines stay 0."""
+    """The size of the gradient and of the 3x3 mean of the luma residual. Both are 0 on the border."""
     texture, mean = cues[0, width + 1 :], cues[1, width + 1 :]
     above, line, below = luma, luma[width:], luma[2 * width :]
     for n in range(len(luma) - 2 * width - 2):
@@ -37,6 +39,8 @@ def measure_neighbours(luma: Floats, width: int, cues: Floats) -> None:
     for n in range(len(luma) - 2 * width - 2):
         total = above[n] + above[n + 1] + above[n + 2] + line[n] + line[n + 1] + line[n + 2]
         mean[n] = abs(total + below[n] + below[n + 1] + below[n + 2]) * f32(1 / 9)
+    for n in range(width, len(luma), width):
+        cues[0, n - 1] = cues[0, n] = cues[1, n - 1] = cues[1, n] = 0
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
@@ -56,36 +60,46 @@ def excess(cue: Floats, spread: Floats, hidden: Bytes) -> float:
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def weigh(
-    residual: Floats, cues: Floats, spread: Floats, plate: Floats, gain: Floats, q: Floats, out: Bytes
+    residual: Floats, cues: Floats, spread: Floats, plate: Floats, gain: Floats, knobs: Floats, out: Bytes
 ) -> None:
-    """Evidence, which is each cue against its tolerance, and the plain contrast, as the two planes of `out`."""
-    floor0, weber, depth, disc, k, cfloor, kc, cshade, tfloor, kt, tcap, xx, scale = q[0], q[1], q[2], q[3], q[4], q[5], q[6], q[7], q[8], q[9], q[10], q[11], q[12]
+    """Evidence, which is each cue against its tolerance, and the plain contrast, as the two planes of `out`.
+
+    A tolerance has a floor, for a calm pixel, and a multiple of the pixel's spread.
+    """
+    sensitivity, dimness, agitation, shade_discount = knobs[0], knobs[1], knobs[2], knobs[3]
+    wide, narrow = f32(6.5) * agitation, f32(4.3) * agitation
     evidence, contrast = out[0], out[1]
     for n in range(len(gain)):
         lit = (plate[0, n] + f32(PEDESTAL)) * gain[n]
-        floor = floor0 + weber * lit
-        shade = min(max(-residual[0, n], f32(0)), depth * max(lit - f32(PEDESTAL), f32(0)))
-        step = abs(residual[0, n]) - disc * shade
-        luma = residual[0, n] ** 2 / (floor**2 + (k * spread[0, n]) ** 2)
-        mean = cues[1, n] ** 2 / (floor**2 + (k * spread[3, n]) ** 2)
-        beyond_shade = (max(step, cues[1, n] - disc * shade) / floor) ** 2
+        floor = dimness * (f32(8) + f32(0.057) * lit)
+        luma = residual[0, n] ** 2 / (floor**2 + (wide * spread[0, n]) ** 2)
+        mean = cues[1, n] ** 2 / (floor**2 + (wide * spread[3, n]) ** 2)
+        # Darkening by up to a third may be shade, so most of it is forgiven.
+        shade = min(max(-residual[0, n], f32(0)), f32(0.35) * max(lit - f32(PEDESTAL), f32(0)))
+        step = abs(residual[0, n]) - shade_discount * shade
+        beyond_shade = (max(step, cues[1, n] - shade_discount * shade) / floor) ** 2
         # Shade scales chroma as it scales luma.
         ratio = gain[n] * residual[0, n] / lit
         tinted = abs(residual[1, n]) + abs(residual[2, n])
-        shaded = abs(residual[1, n] - (plate[1, n] - f32(128)) * ratio) + abs(residual[2, n] - (plate[2, n] - f32(128)) * ratio)
-        chroma = min(tinted, shaded) / (cfloor + kc * spread[1, n] + cshade * shade)
-        texture = min(cues[0, n] / (tfloor * floor + kt * spread[2, n]), tcap)
+        shaded = abs(residual[1, n] - (plate[1, n] - f32(128)) * ratio)
+        shaded += abs(residual[2, n] - (plate[2, n] - f32(128)) * ratio)
+        chroma = min(tinted, shaded) / (f32(7.5) + narrow * spread[1, n] + f32(0.07) * shade)
+        # Texture spills over an object's edge, so it can only tip the balance.
+        texture = min(cues[0, n] / (f32(1.5) * floor + narrow * spread[2, n]), f32(0.7))
         total = np.sqrt(min(max(luma, mean), beyond_shade) + chroma**2 + texture**2)
-        evidence[n] = np.uint8(np.int32(min(scale * total, f32(255))))
+        evidence[n] = np.uint8(np.int32(min(f32(LEVEL) * sensitivity * total, f32(255))))
         contrast[n] = np.uint8(np.int32(min(step + f32(2) * tinted, f32(255))))
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def learn(
-    residual: Floats, cues: Floats, hidden: Bytes, guarded: Bytes, rate: float, cap: float, plate: Floats, spread: Floats
+    residual: Floats, cues: Floats, hidden: Bytes, guarded: Bytes, rate: float, plate: Floats, spread: Floats
 ) -> None:
-    """Move the plate, where not `hidden`, and the spread, where not `guarded`, towards this frame."""
-    share, most = f32(rate), f32(cap)
+    """Move the plate, where not `hidden`, and the spread, where not `guarded`, towards this frame.
+
+    Steps are capped, so that an object that was missed does little harm.
+    """
+    share = f32(rate)
     for channel in range(3):
         for n in range(len(hidden)):
             limit = f32(4) + f32(3) * spread[min(channel, 1), n]
@@ -94,7 +108,7 @@ def learn(
         first = residual[cue] if cue < 2 else cues[cue - 2]
         second, usual, both = residual[2], spread[cue], f32(cue == 1)
         for n in range(len(hidden)):
-            size = min(abs(first[n]) + both * abs(second[n]), f32(1) + most * usual[n])
+            size = min(abs(first[n]) + both * abs(second[n]), f32(1) + f32(2) * usual[n])
             # The floor keeps clear of denormal numbers, which are slow.
             usual[n] = max(usual[n] + f32(guarded[n] == 0) * share * (size - usual[n]), f32(0.05))
 
