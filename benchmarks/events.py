@@ -35,6 +35,7 @@ import troubles
 
 SALIFLOW = [sys.executable, "-m", "saliflow"]
 FPS = 25
+ENTRIES = (6, 13, 20, 27)  # seconds at which a walker enters the live stream
 BEFORE, AFTER = 1.5, 2.0  # the padding of both tools
 
 
@@ -197,17 +198,17 @@ def speed(options):
         )
 
 
-def latency(options):
-    entries = (6, 13, 20, 27)
-
+def write_walkers(path):
     def draw(canvas):
-        for start in entries:
+        for start in ENTRIES:
             canvas.walker(start, start + 4)
 
     scene = troubles.Scene(draw, troubles.generated_backdrop((1080, 1920)), FPS, 33, [], 2.0, 26)
-    frames = (rgb for rgb, _ in scene)
-    camera = {"g": 50, "bf": 0, "crf": 23, "maxrate": "4M", "bufsize": "8M"}
-    video = once(options.work / "live.mp4", lambda to: footage.encode(to, frames, **camera))
+    footage.encode(path, (rgb for rgb, _ in scene), g=50, bf=0, crf=23, maxrate="4M", bufsize="8M")
+
+
+def latency(options):
+    video = once(options.work / "live.mp4", write_walkers)
     print(
         "seconds from sending the first frame with a walker's edge in it to reading the line, 1080p at 25 fps"
     )
@@ -225,11 +226,11 @@ def latency(options):
             delays = []
             for notice in map(json.loads, watcher.stdout):
                 if notice["type"] == "start":
-                    delays.append(time.monotonic() - max(sent.get(start, 0) for start in entries))
+                    delays.append(time.monotonic() - max(sent.get(start, 0) for start in ENTRIES))
                 if notice["type"] == "lost":
                     watcher.terminate()
         print(
-            f"  {protocol}: {', '.join(f'{each:.2f}' for each in delays)} for {len(entries)} walkers;",
+            f"  {protocol}: {', '.join(f'{each:.2f}' for each in delays)} for {len(ENTRIES)} walkers;",
             end=" ",
         )
         print(f"{notice['frames']} frames analysed, {notice['dropped']} dropped")

@@ -21,7 +21,7 @@ from saliflow.stores.sources.video import MAX_PIXELS
 LONGEST_BACKLOG = 2.0
 """Seconds that a packet may wait. Past that, decoding skips to a keyframe."""
 
-_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt")
+_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 _WEBCAM_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "h264", "hevc"}
 _MOST_WAITING_BYTES = 256 << 20
@@ -60,7 +60,8 @@ class Camera(NamedTuple):
 
     @property
     def address(self) -> str:
-        return redact(self.location).removeprefix("file:")
+        # Cameras' passwords are typed unescaped, slashes and all, so whatever precedes an @ is taken for one.
+        return redact(re.sub(r"(?<=://).*@", "", self.location)).removeprefix("file:")
 
     def __repr__(self) -> str:
         return f"Camera({self.address!r})"
@@ -180,6 +181,7 @@ class Connection:
             self._broken = True
 
     def _packets(self, stop: threading.Event) -> Iterator[av.Packet]:
+        begun = False
         while not stop.is_set():
             with self._changed:
                 if not self._changed.wait_for(lambda: self._waiting or self._ended, _POLL):
@@ -193,7 +195,9 @@ class Connection:
             if time.monotonic() - self._pictured > max(self._timeout, _LONGEST_GOP):
                 self._failure = "no picture in it can be decoded"
                 return
-            if not broken:
+            # Joined between keyframes, some decoders paint on grey, and the first true picture would be an event.
+            begun = begun or packet.is_keyframe
+            if begun and not broken:
                 yield packet
 
 

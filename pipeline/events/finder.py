@@ -10,8 +10,10 @@ from saliflow.pipeline.events.objects import Box, Sighting
 from saliflow.pipeline.events.rules import Gate, Rules
 
 _LONGEST_FRAME = 0.15
-# Something small that stirs without getting anywhere is mostly a leaf or a glint, so it must stir for longer.
-_PLAIN_SCORE, _TRAVEL, _DOUBT = 0.5, 0.5, 1 / 8
+_ORIGIN_SECONDS = 10.0  # of rest, after which an object's travels are forgotten
+# Something small that stirs without getting anywhere is mostly a leaf or a glint, so it must stir more, and
+# for longer.
+_PLAIN_SCORE, _TRAVEL, _BRISK, _DOUBT = 0.5, 0.5, 7, 1 / 8
 
 
 class Moment(NamedTuple):
@@ -53,8 +55,6 @@ class _Spell:
     end: float
     peak: Peak
     tracks: set[int] = field(default_factory=set)
-    origin: Box | None = None
-    """Where the object began, until it has left that place."""
     evidence: float = 0.0
 
     def absorb(self, start: float, end: float, peak: Peak) -> None:
@@ -71,6 +71,8 @@ class EventFinder:
         self._patience = max(UNSEEN_SECONDS, 2.5 * interval)
         self._pause = max(rules.merge, rules.after, interval / 2)
         self._spells: dict[int, _Spell] = {}
+        self._origins: dict[int, tuple[float, Box | None]] = {}
+        """For each track: when it last moved, and where it began unless it has left that place."""
         self._open: _Spell | None = None
         self._announced, self._count, self._free_from = False, 0, start
 
@@ -82,6 +84,9 @@ class EventFinder:
         """What this frame settles. Leaving out empty frames only delays the news."""
         self._spells = {
             track: spell for track, spell in self._spells.items() if moment.time - spell.end <= self._patience
+        }
+        self._origins = {
+            track: each for track, each in self._origins.items() if moment.time - each[0] <= _ORIGIN_SECONDS
         }
         # An object that has yet to prove itself may turn out to have bridged the pause.
         earliest = min(
@@ -105,13 +110,21 @@ class EventFinder:
         """The video goes on from `time`, so no padding reaches back past it."""
         self._free_from = time
 
+    def _is_doubtful(self, time: float, sighting: Sighting) -> bool:
+        box = sighting.box
+        origin = self._origins.get(sighting.track, (time, box))[1]
+        if origin and box.travel_from(origin) >= _TRAVEL * math.sqrt(box.area):
+            origin = None
+        self._origins[sighting.track] = (time, origin)
+        return origin is not None and sighting.score < _PLAIN_SCORE
+
     def _note(self, peak: Peak) -> None:
-        moment, track, box = peak.moment, peak.sighting.track, peak.sighting.box
-        spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak, origin=box))
+        moment, track = peak.moment, peak.sighting.track
+        doubtful = self._is_doubtful(moment.time, peak.sighting)
+        if doubtful and peak.sighting.movement < _BRISK * self._rules.least_movement:
+            return
+        spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak))
         spell.absorb(moment.time, moment.until, peak)
-        if spell.origin and box.travel_from(spell.origin) >= _TRAVEL * math.sqrt(box.area):
-            spell.origin = None
-        doubtful = spell.origin and peak.sighting.score < _PLAIN_SCORE
         spell.evidence += (moment.until - moment.time) * (_DOUBT if doubtful else 1)
         if self._proven(spell):
             self._open = self._open or _Spell(spell.start, spell.end, spell.peak)

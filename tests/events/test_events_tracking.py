@@ -119,12 +119,14 @@ def test_events_are_the_runs_of_movement_merged_filtered_and_padded(runs, before
 
 
 def test_something_small_must_travel_or_keep_stirring():
-    def glint(at):
-        return square(50 + at % 2, side=6, score=0.3, track=1)
+    def glint(at, movement=3):
+        return square(50 + at % 2, side=6, score=0.3, movement=movement, track=1)
 
     assert not events_of([True] * 10, Rules(), make=glint)
     assert events_of([True] * 10, Rules(sensitivity=1), make=glint)
+    assert not events_of([True] * 30, Rules(), make=lambda at: glint(at, movement=1))
     assert events_of([True] * 30, Rules(), make=glint)[-1].motion_start == 0
+    assert events_of([True] * 30, Rules(), make=lambda at: square(at / 5, side=6, score=0.3, track=1))
     assert events_of([True] * 5, Rules(), make=lambda at: square(2 * at, side=6, score=0.3, track=1))
 
 

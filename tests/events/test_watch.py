@@ -158,6 +158,26 @@ def test_a_stream_that_never_answers_is_an_error_without_the_password():
     assert PASSWORD not in str([error.value, refusal.value, schemeless.value])
 
 
+@pytest.mark.parametrize("password", ["12/34", "a@b", "a b", "a?b#c", "x:y"])
+def test_unescaped_passwords_are_removed_whole(password):
+    assert (
+        Camera.at(f"rtsp://admin:{password}@127.0.0.1:554/main?token=t").address
+        == "rtsp://127.0.0.1:554/main"
+    )
+
+
+def test_notices_go_on_while_storage_fails_and_nothing_is_lost(tmp_path):
+    video = encode(tmp_path / "late.mp4", clip(4, (2.5, 3.5), fps=20), fps=20, g=10, bf=0)
+    watcher = saliflow.watch(video, tmp_path / "out", Bright, **BRIEF)
+    obstacle = watcher.folder.parent
+    obstacle.touch()
+    notices = until(watcher, "start")
+    obstacle.unlink()
+    notices += watcher
+    assert len((watcher.folder / "events.jsonl").read_text().splitlines()) == len(notices)
+    assert xr.open_zarr(notices[0]["store"]).sizes["frame"] == notices[-1]["frames"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems name their webcams otherwise")
 def test_a_number_is_a_webcam():
     assert Camera.at(2) == Camera.at("/dev/video2") == ("/dev/video2", "v4l2")
