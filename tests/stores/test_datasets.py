@@ -242,3 +242,15 @@ def test_bad_gaze_files_name_the_cause(root, text, message):
 def test_real_data_sets_are_recognised(data, folder, protocol, videos):
     dataset = find_dataset(UPath(data / folder))
     assert (dataset.protocol, len(dataset.videos)) == (protocol, videos)
+
+
+def test_links_are_followed(root):
+    real = write_plain(root / "real", ["a"], frames=2)
+    for folder in ("linked/videos", "linked/masks/a"):
+        (root / folder).mkdir(parents=True)
+    (root / "linked/videos/a").symlink_to(real / "videos/a")
+    (root / "linked/masks/a/0.png").symlink_to(real / "masks/a/00000.png")
+    (video,) = find_dataset(root / "linked").videos
+    before = truth_of(video).fingerprint
+    shutil.copy(real / "masks/a/00001.png", real / "masks/a/00000.png")
+    assert truth_of(video).fingerprint != before
