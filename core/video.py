@@ -1,6 +1,6 @@
 """Frames, and what is known of a video before it is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
@@ -54,6 +54,8 @@ class FrameSpec:
 
     size: Size
     pixels: PixelFormat
+    every: int = field(default=1, compare=False)
+    """Only frames whose index is a multiple of this are looked at, so a reader may repeat those in the others."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,13 +17,10 @@ def _heat_colours() -> Bytes:
 
 
 @cache
-def _tint() -> tuple[Bytes, Bytes]:
-    """For each map value: how much of the frame shows through, and the colour added to it."""
-    opacity = _STRONGEST_TINT * np.minimum(1, np.arange(256) / 160)[:, None, None]
-    colours = _heat_colours()[np.linspace(110, 225, 256).astype(int)]
-    return np.repeat(255 * (1 - opacity), 3, axis=2).round().astype(np.uint8), (opacity * colours).astype(
-        np.uint8
-    )
+def _tints() -> Ints:
+    opacity = _STRONGEST_TINT * np.minimum(1, np.arange(256) / 160)[:, None]
+    colours = _heat_colours()[np.linspace(110, 225, 256).astype(int), 0]
+    return np.hstack([opacity * colours, 256 * (1 - opacity)]).astype(np.int32)
 
 
 def heat(saliency: Bytes, size: Size) -> Bytes:
@@ -33,10 +30,11 @@ def heat(saliency: Bytes, size: Size) -> Bytes:
 
 def overlay(rgb: Bytes, saliency: Bytes) -> Bytes:
     """The frame, tinted where the map (of any size) is bright and untouched where it is 0."""
-    size = Size(*rgb.shape[:2])
-    through, colour = (resize(cv2.applyColorMap(saliency, table), size) for table in _tint())
-    shaded = cv2.multiply(rgb, through, through, scale=1 / 255)
-    return cv2.add(shaded, colour, shaded)
+    from saliflow.pipeline.drawing_kernels import tint
+
+    picture = rgb.copy()
+    tint(picture, np.ascontiguousarray(resize(saliency, Size(*rgb.shape[:2]))), _tints())
+    return picture
 
 
 def label_colours(labels: Ints, size: Size) -> Bytes:

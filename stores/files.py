@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +50,14 @@ def entries(folder: UPath) -> dict[str, dict[str, Any]]:
         listing = folder.fs.ls(folder.path, detail=True)
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    own = folder.path.rstrip("/")
-    return {
-        each["name"].rstrip("/").rpartition("/")[2]: each
-        for each in listing
-        if each["name"].rstrip("/") != own
-    }
+    found = {}
+    for entry in listing:
+        if (path := entry["name"].rstrip("/")) != folder.path.rstrip("/"):
+            # A listing describes a link itself, and `info` what it leads to, unless that is nothing.
+            with suppress(OSError):
+                entry = folder.fs.info(path) if entry.get("islink") else entry
+            found[path.rpartition("/")[2]] = entry
+    return found
 
 
 def read_if_present(path: UPath) -> bytes | None:

@@ -42,7 +42,7 @@ class Blobs(Method):
         return self.every or (max(1, round(info.fps) // _THINNED_TO_FPS) if thinned else 1)
 
     def spec(self, info: VideoInfo) -> FrameSpec:
-        return self.method.spec(self._thinned(info))
+        return replace(self.method.spec(self._thinned(info)), every=self.stride(info))
 
     def map_size(self, info: VideoInfo) -> Size:
         return Size(*self.method.variables(self._thinned(info))["saliency"].dims.values())

@@ -1,7 +1,7 @@
 """Frames from video files and URLs."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, dropwhile, islice
@@ -42,7 +42,9 @@ class Encoded(Video):
     levels: Levels | None
     after_loss: Ints = field(repr=False)
 
-    def _pictures(self, threads: int, keyframes: Ints | None = None) -> Iterator[Picture]:
+    def _pictures(
+        self, threads: int, keyframes: Ints | None = None, spare: Callable[[int], bool] | None = None
+    ) -> Iterator[Picture]:
         """From the start, or from the last of `keyframes`; those before it only serve to seek early enough."""
         threads = threads if self.size.area >= _THREADS_PAY_FROM else 1
         after_loss, spoiled = set(self.after_loss.tolist()), False
@@ -54,11 +56,23 @@ class Encoded(Video):
                 source = dropwhile(
                     lambda each: each.pts is None or each.pts < wanted or not each.is_keyframe, source
                 )
+            # Only H.264 says for certain that no other picture is predicted from one.
+            if spare and not after_loss and stream.codec_context.name == "h264":
+                source = _sparing(source, stream, spare)
             for picture, damaged in pictures(stream, source):
                 if damaged and threads > 1:
                     raise ThreadedDamageError
                 spoiled = picture.pts in after_loss or (spoiled and not picture.key_frame)
                 yield picture, damaged or spoiled
+
+
+def _sparing(
+    source: Iterator[av.Packet], stream: av.VideoStream, spare: Callable[[int], bool]
+) -> Iterator[av.Packet]:
+    """Lets the decoder leave out the pictures with `spare` timestamps, unless others need them."""
+    for packet in source:
+        stream.codec_context.skip_frame = "NONREF" if spare(packet.pts or 0) else "DEFAULT"
+        yield packet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,25 +91,38 @@ class SeekableFile(Encoded, IndexedVideo):
 
     def frames(self, spec: FrameSpec, *, threads: int = 1) -> Iterator[Frame]:
         convert = Converter(spec, self.turns, self.levels)
-        with closing(self._from_first_frame(threads)) as decoded:
-            shown = upcoming = None
+
+        def spare(stamp: int) -> bool:
+            at = int(np.searchsorted(self.stamps, stamp))
+            return bool(at and (self.first + at) % spec.every)
+
+        with closing(self._from_first_frame(threads, spare if spec.every > 1 else None)) as decoded:
+            shown = upcoming = frame = None
             spoiled = False
             for (index, time), stamp in zip(self.numbered(), map(int, self.stamps), strict=True):
+                if frame and index % spec.every:
+                    yield replace(frame, index=index, time=time)
+                    continue
                 while upcoming is None or (upcoming[0].pts or 0) < stamp:
                     shown = upcoming or shown
                     if (upcoming := next(decoded, None)) is None:
                         break
+                    if (upcoming[0].pts or 0) < stamp and upcoming[0].key_frame:
+                        spoiled = False  # it lies among the frames that are passed over
                 if upcoming and upcoming[0].pts == stamp:
                     spoiled = spoiled and not upcoming[0].key_frame
-                    yield Frame(index, time, convert(upcoming[0]), upcoming[1] or spoiled)
+                    frame = Frame(index, time, convert(upcoming[0]), upcoming[1] or spoiled)
                 else:
                     spoiled = True
-                    yield Frame(index, time, convert(shown[0]) if shown else _black(spec), damaged=True)
+                    frame = Frame(index, time, convert(shown[0]) if shown else _black(spec), damaged=True)
+                yield frame
 
-    def _from_first_frame(self, threads: int) -> Generator[Picture, None, None]:
+    def _from_first_frame(
+        self, threads: int, spare: Callable[[int], bool] | None
+    ) -> Generator[Picture, None, None]:
         earlier = self.keyframes[self.keyframes[:, 0] <= self.stamps[0]][-2:]
         if self.first and len(earlier) == 2:
-            decoded = self._pictures(threads, earlier)
+            decoded = self._pictures(threads, earlier, spare)
             keyframe = int(earlier[-1, 0])
             decoded = dropwhile(lambda each: (each[0].pts or 0) < keyframe, decoded)
             first = next(decoded, None)
@@ -103,7 +130,7 @@ class SeekableFile(Encoded, IndexedVideo):
             if first and first[0].pts == keyframe and first[0].pict_type == 1 and not first[1]:
                 yield from chain([first], decoded)
                 return
-        yield from self._pictures(threads)
+        yield from self._pictures(threads, None, spare)
 
 
 def _black(spec: FrameSpec) -> Bytes:

@@ -124,6 +124,20 @@ def test_folders_and_globs_find_every_video_under_its_own_name(tmp_path):
     assert len(read(f"{tmp_path}/lapse/in*")[1]) == 12
 
 
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    real, linked = write_images(tmp_path / "real"), tmp_path / "top/linked"
+    linked.mkdir(parents=True)
+    for image in real.iterdir():
+        (linked / image.name).symlink_to(image)
+    (tmp_path / "top/folder").symlink_to(real)
+    (linked / "up").symlink_to(tmp_path / "top")
+    sources = discover(tmp_path / "top")
+    assert [each.name for each in sources] == ["folder", "linked"]
+    before = sources[1].fingerprint()
+    write_images(real, frames=FRAMES[::-1])
+    assert sources[1].fingerprint() != before
+
+
 @given(st.text("abc:@/!$%#1", min_size=1, max_size=8), st.sampled_from(["rtsp", "https"]))
 def test_no_password_survives_redaction(password, scheme):
     assert (
