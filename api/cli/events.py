@@ -91,10 +91,11 @@ def events(
     from saliflow.stores.sources.discover import discover
     from saliflow.workflows.events.request import Request
     from saliflow.workflows.events.search import search
+    from saliflow.workflows.variants import variant_of
 
     started, folder = time.monotonic(), locate(out)
     switches = {name: options.pop(name) for name in ("maps", "join", "clips", "boxes")}
-    request = Request.of(method, options | parameters, **switches)
+    request = Request.of(variant_of(method, parameters), options, **switches)
     sources = discover(inputs, reading, skip=folder)
     chatty = not (common.quiet or common.json)
     alone = len(sources) == 1 and sources[0].stored_bytes() < _ALONE_ON_THREADS_BELOW

@@ -27,19 +27,22 @@ from saliflow.cli.output import Exit
 @config_option
 @click.option("--json", is_flag=True, expose_value=False, help="The output is JSON with or without this.")
 @click.option("--quiet", "-q", is_flag=True, help="Print the starts and ends of events only.")
-def watch(streams: tuple[str, ...], parameters: dict[str, Any], quiet: bool, **options: Any) -> Exit:
+def watch(
+    streams: tuple[str, ...], method: str, parameters: dict[str, Any], quiet: bool, **options: Any
+) -> Exit:
     """Print events in a live stream as they happen, one line of JSON each.
 
     STREAM is an rtsp:// or http:// address, a webcam's number, or a file to play at its own speed. To keep a password
     out of the list of processes, put the address in SALIFLOW_STREAM instead.
     """
     from saliflow._events import watch
+    from saliflow.workflows.variants import variant_of
 
     if len(streams) > 1:  # click's own message would repeat the address, with its password
         raise click.UsageError(
             "watch takes one stream. Start it once for each camera, and quote addresses with spaces"
         )
-    with watch(streams[0], **options | parameters) as watcher:
+    with watch(streams[0], method=variant_of(method, parameters), **options) as watcher:
 
         def stop(number: int, _: Any) -> None:
             watcher.stop()
