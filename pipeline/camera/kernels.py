@@ -54,7 +54,7 @@ def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tu
                 texture += abs(value - key[u64(start + x + width)]) + abs(value - key[u64(start + x + 1)])
         if texture > _AREA:
             textured += 1
-            unchanged += 5 * change < texture
+            unchanged += int(5 * change < texture)
     return unchanged, textured
 
 
@@ -138,7 +138,7 @@ def match_patches(
                     own_x + own * dx,
                     own_y + own * dy,
                 )
-            contrast = np.sqrt(energy / (max(power - total * total / _AREA, 0.0) + 1))
+            contrast = np.sqrt(energy / (abs(power - total * total / _AREA) + 1))
             fits[n] = product * contrast / energy
             pull_x, pull_y = own_x - contrast * seen_x, own_y - contrast * seen_y
             step_x = (yy * pull_x - xy * pull_y) / (xx * yy - xy * xy)

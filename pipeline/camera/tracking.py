@@ -20,8 +20,8 @@ class View:
     """Goes up at each cut, and at each frame of a movement too fast to follow."""
     pose: Floats
     """Against the shot's first frame. The very same array for as long as the camera rests."""
-    sure: bool
-    """False where the pose is only a guess."""
+    support: float
+    """The share of the picture's patches that bear the pose out. 0 where it is only a guess."""
     jolt: bool
     """Whether the light or the colours changed all at once since the frame before, unless they always do."""
 
@@ -41,6 +41,10 @@ def track_camera(frames: Iterable[Frame]) -> Iterator[View]:
 class _Tracker:
     """Registers each frame to a key frame, so that slow drift adds up and noise does not."""
 
+    from_key: Floats
+    renewed: float
+    blends: int
+
     def __init__(self, first: Frame) -> None:
         self.previous, self.tones = Picture(first.pixels[0]), _tones(first.pixels)
         self.shot, self.pose, self.usual_rest, self.flicker = 0, AT_REST, 1.0, 0.0
@@ -55,7 +59,7 @@ class _Tracker:
             self.from_key, self.pose = found, self.key_pose if found is AT_REST else found @ self.key_pose
         jolt = _jolted(self.tones, tones)
         self.flicker = 0.95 * self.flicker + jolt
-        view = View(frame, self.shot, self.pose, support > 0, jolt and self.flicker < 5)
+        view = View(frame, self.shot, self.pose, support, jolt and self.flicker < 5)
 
         self.previous, self.tones = picture, tones
         away, age = travel(self.from_key, picture.size), frame.time - self.renewed

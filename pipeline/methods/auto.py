@@ -1,14 +1,21 @@
 """`auto`: `background` while the camera is mounted, `flow` while it roams."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
 from operator import itemgetter
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
 
 from saliflow.core.method import Context, Row, Variable
-from saliflow.core.video import Frame, VideoInfo
+from saliflow.core.video import Bools, Frame, VideoInfo
 from saliflow.pipeline.methods.background import Background
 from saliflow.pipeline.methods.flow import Flow
+
+if TYPE_CHECKING:
+    from saliflow.pipeline.camera.roaming import Motion
+    from saliflow.pipeline.camera.tracking import View
 
 MODELS = ("background", "flow")
 _AHEAD_SECONDS, _AHEAD_FRAMES = 5, 150
@@ -31,17 +38,52 @@ class Auto(Background):
         return Context(fixed.period, max(fixed.warm_up, moving.warm_up), ahead)
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
-        from saliflow.pipeline.camera.roaming import flag_roaming
+        from saliflow.pipeline.camera.roaming import flag_roaming, rate_motion
         from saliflow.pipeline.camera.tracking import track_camera
 
-        flagged = flag_roaming(track_camera(frames), ahead=self._ahead(info), fps=info.fps)
-        for roaming, stretch in groupby(flagged, key=itemgetter(1)):
-            views = (view for view, _ in stretch)
-            if roaming:
-                rows = Flow(causal=self.causal).maps((view.frame for view in views), info)
-            else:
-                rows = self.maps_of_views(views, info)
-            yield from ({**row, "model": int(roaming)} for row in rows)
+        rated, ahead = rate_motion(track_camera(frames)), self._ahead(info)
+        start = deque(islice(rated, ahead))
+        if 0 < len(start) < ahead and start[-1][0].shot == 0:
+            yield from self._short_clip(list(start), info)
+            return
+        rated = chain((start.popleft() for _ in range(len(start))), rated)
+        for roaming, stretch in groupby(flag_roaming(rated, ahead=ahead, fps=info.fps), key=itemgetter(1)):
+            yield from self._rows((view for view, _ in stretch), info, flow=roaming)
+
+    def _short_clip(self, clip: list[tuple["View", "Motion"]], info: VideoInfo) -> Iterable[Row]:
+        """One model for a clip of a few seconds, which may never show the scenery behind its subject."""
+        from saliflow.pipeline.camera.roaming import Motion
+
+        views, motions = zip(*clip, strict=True)
+        if max(motions) >= Motion.TURN:
+            return self._rows(iter(views), info, flow=True)
+        fixed = list(self._rows(iter(views), info, flow=False))
+        found = _found(fixed)
+        unsteady = 2 * motions.count(Motion.SHAKE) > len(motions)
+        # A subject must be there throughout, since shake alone or a passer-by is better left to `background`.
+        if found.any(axis=(1, 2)).mean() > 0.7 and (unsteady or _stays_in_place(found)):
+            moving = list(self._rows(iter(views), info, flow=True))
+            if _found(moving).any(axis=(1, 2)).mean() > 0.7:
+                return moving
+        return fixed
+
+    def _rows(self, views: Iterator["View"], info: VideoInfo, *, flow: bool) -> Iterator[Row]:
+        if flow:
+            rows = Flow(causal=self.causal).maps((view.frame for view in views), info)
+        else:
+            rows = self.maps_of_views(views, info)
+        return ({**row, "model": int(flow)} for row in rows)
 
     def _ahead(self, info: VideoInfo) -> int:
         return 0 if self.causal else min(round(_AHEAD_SECONDS * info.fps), _AHEAD_FRAMES)
+
+
+def _found(rows: list[Row]) -> Bools:
+    return np.array([row["saliency"] >= 128 for row in rows])
+
+
+def _stays_in_place(found: Bools) -> bool:
+    """Whether what is found covers the same small area early and late. Traffic keeps to its lanes, but fills them."""
+    early, _, late = (part.any(axis=0) for part in np.array_split(found, 3))
+    covered = np.count_nonzero(early | late)
+    return bool(np.count_nonzero(early & late) > 0.5 * covered and covered < 0.2 * early.size)

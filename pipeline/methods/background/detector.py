@@ -22,7 +22,7 @@ class Detector:
     def __init__(self, scenery: Scenery, first: View, *, surveyed: float, linger: float) -> None:
         self.scenery, self.anchor = scenery, Anchor(first)
         self.tracks = Tracks(carry_frame(first.frame.pixels, AT_REST), first.frame.time)
-        self.hidden = np.zeros(scenery.size, np.uint8)
+        self.hidden: Bytes = np.zeros(scenery.size, np.uint8)
         """Where objects hid the scenery in the last frame."""
         self.start = self._kept = first.frame.time
         self._surveyed, self._linger = surveyed, linger
@@ -63,7 +63,7 @@ class Detector:
             return False
         if cv2.countNonZero(self.hidden) > 0.85 * odd.size:
             self.hidden = np.zeros_like(odd)
-        return cv2.countNonZero(odd & ~grow(self.hidden, 2)) > limit
+        return cv2.countNonZero(cv2.subtract(odd, grow(self.hidden, 2))) > limit
 
     def _inspect(self, frame: Bytes, now: float, *, upkeep: bool) -> None:
         """Look at the outlines of the regions, when one is new and at each upkeep."""
@@ -87,7 +87,7 @@ class Detector:
     def _lay_ghosts(self, frame: Bytes, now: float) -> Ghosts | None:
         """Absorb the resting parts of regions that are no objects. A ghost may still touch what has left it."""
         mask = self.tracks.regions.mask
-        parts = Regions(cv2.medianBlur(mask & self._resting(now - 0.3), 3))
+        parts = Regions(cv2.medianBlur(cv2.bitwise_and(mask, self._resting(now - 0.3)), 3))
         if parts.count == 1:
             return None
         outlines = Outlines(parts, mask, frame, self.scenery.residual)

@@ -47,7 +47,7 @@ def fill_holes(saliency: Bytes, objects: Bytes, evidence: Bytes) -> None:
     """Where `objects` enclose a hole, weak evidence is enough."""
     left, top, width, height = cv2.boundingRect(objects)
     box = np.s_[top : top + height, left : left + width]
-    outside = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    outside: Bytes = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     cv2.floodFill(outside, None, (0, 0), (255,))
     if cv2.countNonZero(outside) < outside.size:
         saliency[box] = cv2.max(

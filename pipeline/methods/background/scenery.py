@@ -25,7 +25,7 @@ class Scenery:
         self.light = Light(self.size)
         self.residual = np.zeros_like(self.plate)
         self._neighbours = np.zeros((2, *self.size), np.float32)
-        self.unrest = np.zeros(self.size, np.uint8)
+        self.unrest: Bytes = np.zeros(self.size, np.uint8)
         """The widest spread near each pixel lately, in quarter levels."""
         self._sensitivity, self._agitation = sensitivity, 1.0
         self.gauge()

@@ -36,12 +36,11 @@ def sum_cells(frame: Bytes, plate: Floats, hidden: Bytes, sums: Floats) -> None:
                 lines[8, x] += seen * known
                 lines[9, x] += known * known
         for column in range(columns):
-            left, right = np.uint64(column * width // columns), np.uint64((column + 1) * width // columns)
+            left, right = column * width // columns, (column + 1) * width // columns
             for kind in range(SUMS):
-                total, x = f32(0), left
-                while x < right:
-                    total += lines[kind, x]
-                    x += np.uint64(1)
+                total = f32(0)
+                for x in range(left, right):
+                    total += lines[kind, np.uint64(x)]
                 sums[kind, row, column] = total
 
 

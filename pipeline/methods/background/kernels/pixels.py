@@ -55,7 +55,7 @@ def excess(cue: Floats, spread: Floats, hidden: Bytes) -> float:
             use, typical = f32(hidden[y, x] == 0), spread[y, x] + f32(0.2)
             now += use * min(abs(cue[y, x]), f32(5) * typical)
             usual += use * typical
-    return now / usual
+    return float(now / usual)
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")

@@ -46,11 +46,11 @@ def note_changes(
 ) -> None:
     """Write `now` into `changed` where a pixel has left its `settled` colour, however slowly."""
     for n in where:
-        distance = 0
+        distance = 0.0
         for channel in range(3):
             if not earlier[n]:
                 settled[channel, n] = before[channel, n]
-            distance += abs(np.int32(frame[channel, n]) - np.int32(settled[channel, n]))
+            distance += abs(float(frame[channel, n]) - float(settled[channel, n]))
         if distance > 5 + 3 * spread[n] + 0.2 * contrast[n]:
             changed[n] = now
             for channel in range(3):
