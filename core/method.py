@@ -45,7 +45,7 @@ class Context:
 
 
 class Method(Settings):
-    """A saliency method. Its fields are its parameters."""
+    """The base of saliency methods. A subclass's fields are its parameters; it defines `spec` and `maps`."""
 
     name: ClassVar[str]
     version: ClassVar[str | None] = None

@@ -5,7 +5,9 @@ A small note in `<video>/.saliflow` says which store of a variant is current.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from upath import UPath
@@ -51,12 +53,25 @@ def has_result(out: UPath, video: str, variant: str) -> bool:
 
 def stores_in(folder: UPath, names: list[str]) -> tuple[dict[str, UPath], list[UPath]]:
     """Of a video's folder, which holds `names`: the current store of each variant, and the superseded ones."""
-    present = sorted(filter(variant_of, names))
-    current = {str(variant_of(name)): folder / name for name in present}
-    for note in entries(folder / NOTES) if NOTES in names else ():
-        if note.endswith(".current"):
-            current[note.removesuffix(".current")] = folder / (folder / NOTES / note).read_bytes().decode()
-    return current, [folder / name for name in present if folder / name not in current.values()]
+    notes = [
+        each for each in (entries(folder / NOTES) if NOTES in names else ()) if each.endswith(".current")
+    ]
+    current = {
+        note.removesuffix(".current"): folder / (folder / NOTES / note).read_bytes().decode()
+        for note in notes
+    }
+    present = {name: variant for name in sorted(names) if (variant := variant_of(name))}
+    superseded = [
+        folder / name
+        for name, variant in present.items()
+        if variant in current and current[variant].name != name
+    ]
+    unnoted = {name: variant for name, variant in present.items() if variant not in current}
+    # Copied without their notes, rivals cannot be ranked, so each goes by its full name.
+    rivals = Counter(unnoted.values())
+    for name, variant in unnoted.items():
+        current[variant if rivals[variant] == 1 else name.removesuffix(".zarr")] = folder / name
+    return current, superseded
 
 
 def walk_stores(out: UPath, video: str = "") -> Iterator[tuple[str, dict[str, UPath], list[UPath]]]:
@@ -108,7 +123,9 @@ class Results(Mapping[tuple[str, str], "xr.Dataset"]):
         return open_store(self.path(*key))
 
     def __contains__(self, key: object) -> bool:
-        return key in self.paths
+        with suppress(KeyError):
+            return isinstance(key, tuple) and len(key) == 2 and bool(self.path(*key))
+        return False
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return iter(self.paths)

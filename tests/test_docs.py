@@ -9,9 +9,6 @@ from pathlib import Path
 import pytest
 from footage import encode, scene
 
-import saliflow
-from saliflow.cli import saliflow as commands
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,12 +39,8 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
-def test_reference_names_every_command_option_and_public_name():
-    reference = (ROOT / "docs/reference.md").read_text()
-    options = {
-        name for command in commands.commands.values() for each in command.params for name in each.opts
-    }
-    wanted = [f"saliflow {name}" for name in commands.commands] + [
-        name for name in options if name.startswith("--")
-    ]
-    assert [name for name in [*wanted, *saliflow.__all__] if name not in reference] == []
+def test_reference_is_current():
+    written = subprocess.check_output([sys.executable, ROOT / "docs/reference.py"], text=True)
+    assert (ROOT / "docs/reference.md").read_text() == written, (
+        "run: python docs/reference.py > docs/reference.md"
+    )

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from upath import UPath
 
@@ -10,9 +10,10 @@ from saliflow.cluster.execute import execute, explain
 from saliflow.cluster.pool import Pool
 from saliflow.cluster.tasks import Job, result_of, task
 from saliflow.core.method import Variant
+from saliflow.pipeline.frames import Frames
 from saliflow.stores.files import is_local, require_room
 from saliflow.stores.results import Results, has_result
-from saliflow.stores.sources.source import Source
+from saliflow.stores.sources.source import Reading, Source
 from saliflow.workflows.compute import Stored, expected_bytes
 from saliflow.workflows.site import Site, open_site
 
@@ -49,6 +50,7 @@ def run(
     on_stored: Callable[[Stored], None] | None = None,
 ) -> Batch:
     """One bad input does not stop the rest. `on_stored` hears of each result as it is finished."""
+    variants = [_named_for(sources[0].reading, each) for each in variants]
     stored: dict[int, Stored] = {}
     failures: dict[int, Failure] = {}
     with open_site(out, sources, pool) as site:
@@ -65,6 +67,12 @@ def run(
                 if on_stored:
                     on_stored(outcome.result())
     return Batch([stored[at] for at in sorted(stored)], [failures[at] for at in sorted(failures)])
+
+
+def _named_for(reading: Reading, variant: Variant) -> Variant:
+    """Maps of a time range are a variant of their own, and do not supersede those of the whole video."""
+    limits = {} if isinstance(variant.method, Frames) else {"start": reading.start, "end": reading.end}
+    return replace(variant, name=variant.name + "".join(f"+{key}={at:g}" for key, at in limits.items() if at))
 
 
 def require_room_for_all(

@@ -39,7 +39,7 @@ def pin(out: str, run_id: str | None, as_json: bool) -> Exit:
 @click.option("--dry-run", "-n", is_flag=True, help="List what would go, and remove nothing.")
 @json_option
 def prune(out: str, dry_run: bool, as_json: bool) -> Exit:
-    """Remove the frames, maps and scores that later evaluations in OUT replaced.
+    """Remove the frames, maps and scores that later runs in OUT replaced.
 
     The pinned run's, each method's newest on each video, and the history all stay.
     """

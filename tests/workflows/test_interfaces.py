@@ -149,7 +149,7 @@ def test_config_file_gives_options_and_the_command_line_wins(finished, tmp_path)
     )
     done = saliflow_command("run", finished / "clip.mp4", "--config", config, "--set", "scale=1", "--json")
     (result,) = json.loads(done.stdout)["results"]
-    assert (result["variant"], result["frames"]) == ("sdmd+max_rank=50+scale=1.0", 30)
+    assert (result["variant"], result["frames"]) == ("sdmd+max_rank=50+scale=1.0+end=1", 30)
     config.write_text("wokers = 1")
     assert (
         "Did you mean 'workers'"
@@ -174,6 +174,16 @@ def test_masks_are_the_maps_cut_at_the_threshold(finished, tmp_path):
     saliflow_command("render", finished / "out", "-o", tmp_path, "--style", "masks", "--threshold", 100)
     expected = saliflow.saliency(finished / "clip.mp4", "sdmd")[33].values >= 100
     assert np.array_equal(cv2.imread(str(tmp_path / "000033.png"), 0), 255 * expected)
+
+
+def test_prune_removes_only_what_a_later_run_superseded(tmp_path):
+    saliflow.run(FRAMES[:20], tmp_path, "sdmd", end=0.2)
+    old, new = (saliflow.run(FRAMES[:length], tmp_path, "sdmd").stored[0].path for length in (10, 20))
+    assert saliflow_command("prune", tmp_path, "--dry-run").stdout.startswith(f"{old}\nWould remove 1 ")
+    assert old.exists()
+    saliflow_command("prune", tmp_path)
+    assert not old.exists() and new.exists()
+    assert sorted(each.frames for each in saliflow.open_results(tmp_path).values()) == [5, 20]
 
 
 def test_info_and_methods(finished):

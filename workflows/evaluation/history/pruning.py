@@ -1,15 +1,17 @@
 """Removing the stores that newer results have replaced."""
 
+from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from upath import UPath
 
-from saliflow.stores.files import read_if_present
-from saliflow.stores.results import NOTES, variant_of
-from saliflow.stores.shards import RECORDS
+from saliflow.core.errors import StoreError
+from saliflow.stores.files import entries, read_if_present
+from saliflow.stores.results import NOTES, variant_of, walk_stores
+from saliflow.stores.shards import RECORDS, read_attrs
 from saliflow.workflows.evaluation.history.pinning import pinned_run
-from saliflow.workflows.evaluation.results.record import all_runs, load_run
+from saliflow.workflows.evaluation.results.record import RUNS, all_runs, load_run, run_ids
 
 
 class Superseded(NamedTuple):
@@ -21,7 +23,27 @@ def superseded(out: UPath) -> list[Superseded]:
     """What earlier runs used, less what the pinned run and each method's newest score on each video use.
 
     Only what a run recorded can be named, so users' files and the work of a run in progress never are.
+    In the output of any other command, it is the finished stores that a finished one has taken over from.
     """
+    paths = _of_evaluations(out) if run_ids(out) else _of_variants(out)
+    return [Superseded(path, path.fs.du(path.path)) for path in paths if path.exists()]
+
+
+def _of_variants(out: UPath) -> list[UPath]:
+    if not out.exists():
+        raise StoreError(f"{out} does not exist")
+    evaluated = cache(lambda folder: any(each.endswith(".json") for each in entries(folder / RUNS)))
+    return [
+        old
+        for _, current, others in walk_stores(out)
+        for old in others
+        if read_attrs(old)
+        and read_attrs(current[str(variant_of(old.name))])
+        and not any(map(evaluated, old.parents))  # its pinned run may need them
+    ]
+
+
+def _of_evaluations(out: UPath) -> list[UPath]:
     recorded: set[str] = set()
     newest = {}
     for run in all_runs(out):
@@ -32,8 +54,7 @@ def superseded(out: UPath) -> list[Superseded]:
     kept = {store for stores in newest.values() for store in stores}
     for run in filter(None, (load_run(out), pinned_run(out))):
         kept.update(store for *_, cell in run.cells() for store in cell.stores)
-    paths = [out / store for store in sorted(recorded - kept) if is_ours(PurePosixPath(store))]
-    return [Superseded(path, path.fs.du(path.path)) for path in paths if path.exists()]
+    return [out / store for store in sorted(recorded - kept) if is_ours(PurePosixPath(store))]
 
 
 def remove(store: UPath) -> None:
