@@ -61,7 +61,7 @@ def test_any_video_gives_nested_bounded_regions_whose_labels_never_return(seed, 
 
 def test_levels_grow_coarser_and_regions_are_connected():
     rng = np.random.default_rng(1)
-    lab = cv2.resize(rng.normal((50, 0, 0), 5, (12, 16, 3)), (96, 72), interpolation=cv2.INTER_NEAREST)
+    lab = cv2.resize(rng.normal((50, 0, 0), 9, (18, 24, 3)), (96, 72))
     labels = segment(lab[None], np.zeros((1, 72, 96, 2)), 1)[0]
     counts = [len(np.unique(level)) for level in labels]
     assert all(fine > coarse for fine, coarse in pairwise(counts)), counts
