@@ -23,6 +23,7 @@ LEVEL = 128
 _CRACK = 0.012  # of the longer side; parts that lie closer are one object
 _LAG_SECONDS, _LAG_FRAMES = 0.4, 32
 _LUMA_STEP = 6
+_NEAR = 5  # pixels of the map
 _THINNED_ABOVE_LINES, _THINNED_TO_FPS = 720, 12
 _NO_BLOBS = np.zeros((MOST_BLOBS, len(FIELDS)), np.uint32)
 
@@ -114,7 +115,11 @@ class Blobs(Method):
                 recent.popleft()
             table = _NO_BLOBS.copy()
             if cv2.countNonZero(mask):
-                _fill(table, saliency, mask, _stirred(*recent[0][1:], *recent[-1][1:]))
+                _, old_mask, old_luma = recent[0]
+                changed = cv2.threshold(
+                    cv2.absdiff(old_luma, recent[-1][2]), _LUMA_STEP, 255, cv2.THRESH_BINARY
+                )[1]
+                _fill(table, saliency, mask, old_mask, changed)
             yield {"blobs": table, "analysed": True, **(row if self.keep_maps else {})}, frame.pixels
         yield from repeat(passed_over, len(unanswered))
 
@@ -129,13 +134,10 @@ def _luma(pixels: Bytes, layout: str) -> Bytes:
     return pixels[0] if layout == "ycc" else pixels
 
 
-def _stirred(old_mask: Bytes, old_luma: Bytes, mask: Bytes, luma: Bytes) -> Bytes:
-    """Where an outline has moved. Masks alone flicker, and brightness alone changes with the light."""
-    changed = cv2.threshold(cv2.absdiff(old_luma, luma), _LUMA_STEP, 255, cv2.THRESH_BINARY)[1]
-    return cv2.bitwise_and(old_mask ^ mask, changed)
-
-
-def _fill(table: Ints, saliency: Bytes, mask: Bytes, stirred: Bytes) -> None:
+def _fill(table: Ints, saliency: Bytes, mask: Bytes, old_mask: Bytes, changed: Bytes) -> None:
+    # An outline has moved where both agree: masks alone flicker, and brightness alone changes with the light.
+    stirred = (old_mask ^ mask) & changed
+    scenery = cv2.bitwise_not(cv2.dilate(old_mask | mask, np.ones((3, 3), np.uint8)))
     reach = max(1, round(_CRACK * max(mask.shape) / 2))
     grown = cv2.dilate(mask, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
     # Tracing outlines costs a fraction of labelling every pixel. What lies in a hole joins what surrounds it.
@@ -144,6 +146,7 @@ def _fill(table: Ints, saliency: Bytes, mask: Bytes, stirred: Bytes) -> None:
     for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:MOST_BLOBS]:
         x, y, wide, high = cv2.boundingRect(outline)
         window = np.s_[y : y + high, x : x + wide]
+        near = np.s_[max(0, y - _NEAR) : y + high + _NEAR, max(0, x - _NEAR) : x + wide + _NEAR]
         around = cv2.drawContours(np.zeros((high, wide), np.uint8), [outline], 0, (255,), -1, offset=(-x, -y))
         own = around & mask[window]
         left, top, wide, high = cv2.boundingRect(own)
@@ -156,6 +159,7 @@ def _fill(table: Ints, saliency: Bytes, mask: Bytes, stirred: Bytes) -> None:
                 cv2.countNonZero(own),
                 round(cv2.mean(saliency[window], own)[0]),
                 cv2.countNonZero(around & stirred[window]),
+                round(cv2.mean(changed[near], scenery[near])[0]),
                 *np.packbits(shape >= shape.max() / 3).view("<u4").tolist(),
             )
         )

@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from saliflow.core.video import Size
+from saliflow.pipeline.events.evidence import Evidence
 from saliflow.pipeline.events.linking import UNSEEN_SECONDS
-from saliflow.pipeline.events.objects import Box, Sighting
-from saliflow.pipeline.events.rules import Gate, Rules
+from saliflow.pipeline.events.objects import Sighting
+from saliflow.pipeline.events.rules import Rules
 
 _LONGEST_FRAME = 0.15
-_ORIGIN_SECONDS = 10.0  # of rest, after which an object's travels are forgotten
-# Something small that stirs without getting anywhere is mostly a leaf or a glint, so it must stir more, and
-# for longer.
-_PLAIN_SCORE, _TRAVEL, _BRISK, _DOUBT = 0.5, 0.5, 7, 1 / 8
 
 
 class Moment(NamedTuple):
@@ -67,12 +64,10 @@ class EventFinder:
     """Reports each event twice: as soon as it is certain, and when it has ended. Events never overlap."""
 
     def __init__(self, rules: Rules, source: Size, interval: float, start: float = 0.0) -> None:
-        self._rules, self._gate = rules, Gate(rules, source)
+        self._rules, self._evidence = rules, Evidence(rules, source)
         self._patience = max(UNSEEN_SECONDS, 2.5 * interval)
         self._pause = max(rules.merge, rules.after, interval / 2)
         self._spells: dict[int, _Spell] = {}
-        self._origins: dict[int, tuple[float, Box | None]] = {}
-        """For each track: when it last moved, and where it began unless it has left that place."""
         self._open: _Spell | None = None
         self._announced, self._count, self._free_from = False, 0, start
 
@@ -85,16 +80,13 @@ class EventFinder:
         self._spells = {
             track: spell for track, spell in self._spells.items() if moment.time - spell.end <= self._patience
         }
-        self._origins = {
-            track: each for track, each in self._origins.items() if moment.time - each[0] <= _ORIGIN_SECONDS
-        }
         # An object that has yet to prove itself may turn out to have bridged the pause.
         earliest = min(
             [moment.time, *(each.start for each in self._spells.values() if not self._proven(each))]
         )
         news = self._close(math.inf) if self._open and earliest - self._open.end > self._pause else []
-        for sighting in filter(self._gate.passes, linked):
-            self._note(Peak(moment, sighting))
+        for sighting, weight in self._evidence.weigh(moment.time, linked):
+            self._note(Peak(moment, sighting), weight)
         if self._open and not self._announced and self._open.end - self._open.start >= self._rules.min_length:
             self._announced, self._count = True, self._count + 1
             news.append(self._event(self._open, math.inf, ended=False))
@@ -110,22 +102,11 @@ class EventFinder:
         """The video goes on from `time`, so no padding reaches back past it."""
         self._free_from = time
 
-    def _is_doubtful(self, time: float, sighting: Sighting) -> bool:
-        box = sighting.box
-        origin = self._origins.get(sighting.track, (time, box))[1]
-        if origin and box.travel_from(origin) >= _TRAVEL * math.sqrt(box.area):
-            origin = None
-        self._origins[sighting.track] = (time, origin)
-        return origin is not None and sighting.score < _PLAIN_SCORE
-
-    def _note(self, peak: Peak) -> None:
+    def _note(self, peak: Peak, weight: float) -> None:
         moment, track = peak.moment, peak.sighting.track
-        doubtful = self._is_doubtful(moment.time, peak.sighting)
-        if doubtful and peak.sighting.movement < _BRISK * self._rules.least_movement:
-            return
         spell = self._spells.setdefault(track, _Spell(moment.time, moment.until, peak))
         spell.absorb(moment.time, moment.until, peak)
-        spell.evidence += (moment.until - moment.time) * (_DOUBT if doubtful else 1)
+        spell.evidence += (moment.until - moment.time) * weight
         if self._proven(spell):
             self._open = self._open or _Spell(spell.start, spell.end, spell.peak)
             self._open.absorb(spell.start, spell.end, spell.peak)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from saliflow.pipeline.events.objects import Box, Sighting
+from saliflow.pipeline.events.objects import WHOLE_BOX, Box, Sighting
 
 UNSEEN_SECONDS = 1.0
 _CROSSING_SECONDS = 3.0
@@ -71,7 +71,7 @@ class Linker:
                 for at in (owners[blob], *company[blob]):
                     tracks[at].box, tracks[at].seen = expected[at].pushed_into(sighting.box), time
                     linked.append(
-                        Sighting(tracks[at].box, sighting.score, sighting.movement, track=tracks[at].number)
+                        sighting._replace(box=tracks[at].box, shape=WHOLE_BOX, track=tracks[at].number)
                     )
             else:
                 tracks[owners[blob]].follow(sighting.box, time)

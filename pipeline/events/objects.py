@@ -7,10 +7,11 @@ import numpy as np
 
 from saliflow.core.video import Bytes, Ints, Size
 
-FIELDS = ("left", "top", "right", "bottom", "area", "saliency", "stirred", "shape_top", "shape_bottom")
+FIELDS = ("left", "top", "right", "bottom", "area", "saliency", "stirred", "unrest", "shape_a", "shape_b")
 """The columns of a table of blobs."""
 AREA = FIELDS.index("area")
 SHAPE_SIDE = 8
+WHOLE_BOX = 2 ** (SHAPE_SIDE**2) - 1
 MOVING = 0.3
 """The least `movement` that counts, at the default sensitivity."""
 
@@ -76,7 +77,9 @@ class Sighting(NamedTuple):
     """Mean saliency (0 to 1) times size on a logarithmic scale: 0 at 1/100,000 of the picture, 1 for all of it."""
     movement: float
     """Roughly how many pixels of the map its outline has just moved."""
-    shape: int = 2**64 - 1
+    unrest: float = 0.0
+    """The share of the scenery around it whose brightness has changed meanwhile."""
+    shape: int = WHOLE_BOX
     """Which cells of a grid over the box it fills, a bit each."""
     track: int = 0
 
@@ -88,14 +91,14 @@ class Sighting(NamedTuple):
 def sightings(table: Ints, map_size: Size, source: Size) -> list[Sighting]:
     """The objects in one frame's table of blobs."""
     down, across = source.height / map_size.height, source.width / map_size.width
+    rows = table[table[:, AREA] > 0].tolist()
     return [
         Sighting(
             Box(left * across, top * down, right * across, bottom * down),
             saliency / 255 * max(0.0, 1 + math.log10(area / map_size.area) / _DECADES),
             stirred / math.sqrt(area),
+            unrest / 255,
             upper | lower << 32,
         )
-        for left, top, right, bottom, area, saliency, stirred, upper, lower in table[
-            table[:, AREA] > 0
-        ].tolist()
+        for left, top, right, bottom, area, saliency, stirred, unrest, upper, lower in rows
     ]

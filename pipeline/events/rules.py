@@ -67,7 +67,7 @@ class Gate:
 
     def __init__(self, rules: Rules, source: Size) -> None:
         self._rules, self._sums = rules, None
-        self._least_score, self._least_movement = rules.least_score, rules.least_movement
+        self._least_score = rules.least_score
         if rules.regions or rules.ignore:
             size = source.within(_RASTER_SIDE)
             self._sums, self._scale = (
@@ -80,10 +80,9 @@ class Gate:
                 )
 
     def passes(self, sighting: Sighting) -> bool:
-        """Whether it is moving, large and plain enough, and in a place that is watched."""
+        """Whether it is large and plain enough, and in a place that is watched."""
         return (
-            sighting.movement >= self._least_movement
-            and sighting.score >= self._least_score
+            sighting.score >= self._least_score
             and max(sighting.box.width, sighting.box.height) >= self._rules.min_size
             and self._is_watched(sighting)
         )

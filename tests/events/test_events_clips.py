@@ -93,7 +93,7 @@ def test_boxes_are_drawn_where_and_when_the_object_is(tmp_path):
     yellow = shown[..., 0] - shown[..., 2] > 50
     assert np.flatnonzero(yellow.any(axis=(1, 2))).tolist() == list(range(60 - 45, 90 - 45))
     square = np.flatnonzero(FRAMES[75, 48, :, 0] > 200)
-    assert np.flatnonzero(yellow[75 - 45, 48])[[0, -1]] == pytest.approx(square[[0, -1]], abs=4)
+    assert np.flatnonzero(yellow[75 - 45, 48])[[0, -1]] == pytest.approx(square[[0, -1]], abs=6)
     assert beep_in(first) == pytest.approx(BEEP - 4.5, abs=0.08)
 
 

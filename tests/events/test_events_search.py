@@ -254,12 +254,12 @@ def test_memory_does_not_grow_with_the_number_of_boxes(tmp_path):
 
     def peak(repeats):
         frames, out = np.tile(loop, (repeats, 1, 1)), tmp_path / str(repeats)
-        search(frames, out, fps=10, workers=1)
+        search(frames, out, fps=10, period=256, workers=1)
         tracemalloc.start()
-        found = search(frames, out, fps=10, workers=1, before=1)
+        found = search(frames, out, fps=10, period=256, workers=1, before=1)
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert found.tracks().track.size == len(frames)
         return used
 
-    assert peak(125) < peak(62) + 500_000
+    assert peak(8) + 150_000 > peak(32)

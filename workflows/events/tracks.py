@@ -7,10 +7,11 @@ from upath import UPath
 
 from saliflow.cluster.tasks import report
 from saliflow.core.method import Row, Variable
+from saliflow.pipeline.events.evidence import Evidence
 from saliflow.pipeline.events.finder import Event
 from saliflow.pipeline.events.objects import Box, Sighting
 from saliflow.pipeline.events.pictures import Activity
-from saliflow.pipeline.events.rules import Gate, Rules
+from saliflow.pipeline.events.rules import Rules
 from saliflow.stores.encode import local_draft
 from saliflow.stores.shards import FRAME_COORDINATES, ShardStore, read_rows
 from saliflow.workflows.events.recordings import Recording
@@ -44,7 +45,7 @@ def write_tracks(
     """Returns where those objects moved, and for each event the range of its rows in the store."""
     kept = sorted(frozenset().union(*(event.tracks for event in events)))
     numbers = {track: number for number, track in enumerate(kept, 1)}
-    activity, gate = Activity(recording.size), Gate(rules, recording.size)
+    activity, evidence = Activity(recording.size), Evidence(rules, recording.size)
     ranges = [[0, 0] for _ in events]
 
     def rows() -> Iterator[Row]:
@@ -55,17 +56,17 @@ def write_tracks(
             while at < len(events) - 1 and moment.time >= events[at].end:
                 at += 1
             event = events[at].number if events[at].start <= moment.time < events[at].end else 0
-            for sighting in sorted(
-                (each for each in linked if each.track in numbers), key=lambda each: each.track
-            ):
+            shown = sorted((each for each in linked if each.track in numbers), key=lambda each: each.track)
+            for sighting, _ in evidence.weigh(moment.time, shown):
+                if event:
+                    activity.add(sighting, moment.until - moment.time)
+            for sighting in shown:
                 row = object_row(sighting._replace(track=numbers[sighting.track]))
                 # MOT counts frames and pixels from 1.
                 box = f"{row['left'] + 1},{row['top'] + 1},{row['width']},{row['height']}"
                 text.write(f"{moment.frame + 1},{row['track']},{box},{sighting.score:.3f},-1,-1,-1\n")
                 if event:
                     ranges[at] = [ranges[at][0] if ranges[at][1] else count, count + 1]
-                    if gate.passes(sighting):
-                        activity.add(sighting, moment.until - moment.time)
                 count += 1
                 yield row | {"frame": moment.frame, "time": moment.time, "event": event}
 

@@ -1,0 +1,58 @@
+"""How much each sighting says for an event, given what its object has done so far."""
+
+import math
+from dataclasses import dataclass
+
+from saliflow.core.video import Size
+from saliflow.pipeline.events.objects import Box, Sighting
+from saliflow.pipeline.events.rules import Gate, Rules
+
+_MEMORY_SECONDS = 10.0
+_TRAVEL = 0.5  # of an object's size
+# Something small that stirs without getting anywhere is mostly a leaf or a glint. It must stir more, and for longer.
+_PLAIN_SCORE, _BRISK, _DOUBT = 0.5, 7, 1 / 8
+# The outline of something at rest wavers when light, rain or shake disturb all that is around it too.
+_SETTLING_SECONDS, _WAVER = 1.0, 25
+
+
+@dataclass
+class _Past:
+    seen: float
+    origin: Box | None
+    """Where the object began, until it has left that place."""
+    busy: float = 1.0
+    """The share of the last moments in which it moved."""
+    seat: Box | None = None
+    """Where it has come to rest."""
+
+
+class Evidence:
+    def __init__(self, rules: Rules, source: Size) -> None:
+        self._gate, self._least = Gate(rules, source), rules.least_movement
+        self._pasts: dict[int, _Past] = {}
+
+    def weigh(self, time: float, linked: list[Sighting]) -> list[tuple[Sighting, float]]:
+        """Those of a frame's sightings that count, each with a weight of up to 1."""
+        self._pasts = {
+            track: each for track, each in self._pasts.items() if time - each.seen <= _MEMORY_SECONDS
+        }
+        weighed = [(each, self._weight(time, each)) for each in linked]
+        return [(each, weight) for each, weight in weighed if weight and self._gate.passes(each)]
+
+    def _weight(self, time: float, sighting: Sighting) -> float:
+        box, movement = sighting.box, sighting.movement
+        past = self._pasts.setdefault(sighting.track, _Past(time, box))
+        if past.origin and _has_left(box, past.origin):
+            past.origin = None
+        if past.seat and _has_left(box, past.seat):
+            past.seat, past.busy = None, 1.0
+        moving = movement >= self._least + (_WAVER * sighting.unrest if past.seat else 0)
+        past.busy += (moving - past.busy) * -math.expm1((past.seen - time) / _SETTLING_SECONDS)
+        past.seen, past.seat = time, None if past.busy > 0.5 else past.seat or box
+        if past.origin and sighting.score < _PLAIN_SCORE:
+            return _DOUBT * (moving and movement >= _BRISK * self._least)
+        return float(moving)
+
+
+def _has_left(box: Box, place: Box) -> bool:
+    return box.travel_from(place) >= _TRAVEL * math.sqrt(box.area)
