@@ -31,7 +31,7 @@ class Anchor:
         self.pose = self._exact = self._usual = AT_REST
         self._view = first
         self._plate: Picture | None = None
-        self._taken = self._moved = first.frame.time
+        self._taken = self._moved = -np.inf
 
     def locate(self, view: View, plate: Floats) -> None:
         now = view.frame.time
@@ -47,6 +47,9 @@ class Anchor:
         if self.pose is not AT_REST:
             self._usual = self._usual + min(1.0, now - self._view.frame.time) * (self.pose - self._usual)
         self._view = view
+
+    def shaken(self, now: float) -> bool:
+        return now - self._moved < 1
 
     def adrift(self) -> bool:
         """Whether the camera is leaving its place or has come to rest at another, rather than shaking about it."""

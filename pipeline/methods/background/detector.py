@@ -79,7 +79,8 @@ class Detector:
         if self._leaps > 1 or now == self.start:
             tracks.vouch(sudden & (records["strength"] > 2.5 * records["area"]))
         self._leaps += sudden.any()
-        tracks.dismiss(outlines.sheer())
+        # Scenery that was put back a little out of place looks sheer too.
+        tracks.dismiss(outlines.soft() | (outlines.sheer() & self.anchor.shaken(now)))
         if upkeep:
             lasting = records["moved"] & (solid | (records["area"] > 0.01 * area))
             self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self._linger, 0.5)))
@@ -91,7 +92,7 @@ class Detector:
         if parts.count == 1:
             return None
         outlines = Outlines(parts, mask, frame, self.scenery.residual)
-        ghosts = parts.select(outlines.ghostly() | outlines.sheer())
+        ghosts = parts.select(outlines.ghostly() | outlines.soft() | (outlines.sheer() & ~outlines.solid()))
         if not cv2.countNonZero(ghosts):
             return None
         self._absorb(ghosts)

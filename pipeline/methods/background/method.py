@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from saliflow.pipeline.camera.tracking import View
 
 _BUFFER_BYTES = 160 << 20
-_DELAY_SECONDS = 1.0
+_DELAY_SECONDS = 2.0
 _SHARD_SECONDS = 600
 
 

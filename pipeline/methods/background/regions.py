@@ -99,8 +99,12 @@ class Outlines:
         sums = self._sums
         return sums["seen"] > 2 * sums["known"] + 0.3 * sums["free"]
 
-    def sheer(self) -> Bools:
-        """Fading out at the border, or letting the plate's texture through: light or shade."""
+    def soft(self) -> Bools:
+        """Fading out at the border, as moving light and shade do. If `sheer` too, a sharper border will do."""
         sums = self._sums
-        fading = (sums["step"] < 0.5 * sums["depth"]) & (sums["free"] > sums["shared"])
-        return fading | (sums["both"] > 0.78 * np.sqrt(sums["new"] * sums["old"]) + 50)
+        return (sums["step"] < (0.5 + 0.3 * self.sheer()) * sums["depth"]) & (sums["free"] > sums["shared"])
+
+    def sheer(self) -> Bools:
+        """Letting the plate's texture through."""
+        sums = self._sums
+        return sums["both"] > 0.78 * np.sqrt(sums["new"] * sums["old"]) + 50

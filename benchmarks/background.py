@@ -1,0 +1,153 @@
+"""`background` and `auto`: CPU time against MOG2 and Farneback flow, and what each part adds to the scores.
+
+python benchmarks/background.py speed CDNET_FOLDER
+python benchmarks/background.py speed-moving DAVIS_FOLDER
+python benchmarks/background.py scores CDNET_FOLDER SBI_FOLDER
+python benchmarks/background.py parts CDNET_FOLDER SBI_FOLDER
+"""
+
+import sys
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+from flow import full_maps, images_in
+from timing import cpu_ratio, farneback, mog2
+
+from saliflow.core.pixels import conform, resize
+from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
+from saliflow.pipeline.camera.poses import AT_REST
+from saliflow.pipeline.methods.auto import Auto
+from saliflow.pipeline.methods.background import (
+    anchor,
+    detector,
+    findings,
+    light,
+    opening,
+    regions,
+    scenery,
+    shots,
+    tracks,
+)
+
+
+def nothing(*_):
+    pass
+
+
+def confirm_all(old, new, *_):
+    for flag in ("moved", "travelled", "confirmed"):
+        new[flag][1:] = True
+
+
+SCORES = {"default": (Auto(), []), "causal": (Auto(causal=True), [])}
+PARTS = {
+    "default": [],
+    "undoing the camera's movement": [(each, "rounded", lambda *_: AT_REST) for each in (anchor, opening)],
+    "the light's gain and tint": [(light.Light, "fit", nothing)],
+    "calm samples in the survey": [(opening, "calm_median", lambda samples, *_: opening._median(samples))],
+    "uncovering in the survey": [(opening, "uncover", nothing)],
+    "forgiving shade": [(scenery, "SHADE_DISCOUNT", 0)],
+    "trimming halos": [(regions, "trim", lambda evidence, *rest: np.copyto(rest[-1], evidence))],
+    "filling holes": [(findings, "fill_holes", nothing)],
+    "judging tracks": [(tracks, "judge_tracks", confirm_all)],
+    "dismissing soft regions": [(tracks.Tracks, "dismiss", nothing)],
+    "laying ghosts": [(detector.Detector, "_lay_ghosts", nothing)],
+    "correcting earlier maps": [(shots, "confirm_backwards", nothing), (shots, "erase_ghosts", nothing)],
+}
+
+
+def speed(cdnet):
+    for name, first, count, size, target in (
+        ("baseline/highway", 0, 1700, None, 0.5),
+        ("dynamicBackground/canoe", 0, 1189, None, 0.5),
+        ("cameraJitter/traffic", 900, 670, None, 0.5),
+        ("baseline/highway", 700, 200, Size(1080, 1920), 0.2),
+    ):
+        paths = sorted((cdnet / name / "input").iterdir())[first : first + count]
+        images = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths]
+        images = [resize(image, size) for image in images] if size else images
+        cpu_ratio(
+            f"auto on {name} at {images[0].shape[1]}x{images[0].shape[0]} against MOG2",
+            lambda images=images: full_maps(Auto(), images, 25),
+            lambda images=images: mog2(images),
+            frames=count,
+            target=target,
+            rounds=1 if size else 2,
+        )
+
+
+def speed_moving(davis):
+    clips = [images_in(folder) for folder in sorted((davis / "JPEGImages/480p").iterdir())[3::7]]
+    half = FrameSpec(Size(*clips[0][0].shape[:2]).scaled(0.5), "gray")
+    grey = [[conform(image, half) for image in clip] for clip in clips]
+    cpu_ratio(
+        "auto at 480p against Farneback at half size",
+        lambda: [full_maps(Auto(), clip, 24) for clip in clips],
+        lambda: [farneback(clip) for clip in grey],
+        frames=sum(map(len, clips)),
+        target=1,
+        rounds=1,
+    )
+
+
+def numbered(folder):
+    return {int(path.stem[2:]): path for path in sorted(folder.iterdir())}
+
+
+def f_measures(folder, variants):
+    """CDnet's F-measure of each variant on one video."""
+    inputs, span = numbered(folder / "input"), folder / "temporalROI.txt"
+    first, last = map(int, span.read_text().split()) if span.exists() else (0, max(inputs))
+    truth = {
+        n: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        for n, path in numbered(folder / "groundtruth").items()
+        if first <= n <= last
+    }
+    info = VideoInfo(Size(*next(iter(truth.values())).shape), 25)
+    images = (cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in inputs.values())
+    frames = [Frame(n, n / 25, conform(image, Auto().spec(info))) for n, image in enumerate(images)]
+    for label, (method, changes) in variants.items():
+        hits = misses = 0
+        with ExitStack() as stack:
+            for change in changes:
+                stack.enter_context(patch.object(*change))
+            for number, row in zip(inputs, method.maps(iter(frames), info), strict=True):
+                if number in truth:
+                    found, moving = resize(row["saliency"], info.size) >= 128, truth[number] == 255
+                    hits += np.count_nonzero(found & moving)
+                    misses += np.count_nonzero((moving > found) | (found & (truth[number] <= 50)))
+        yield label, 2 * hits / (2 * hits + misses)
+
+
+def table(variants, cdnet, sbi):
+    folders = [*sorted(cdnet.glob("*/*/")), *sorted(sbi.glob("*/"))]
+    scores = defaultdict(list)
+    for folder in folders:
+        for label, score in f_measures(folder, variants):
+            scores[label].append(score)
+    print(f"{'':40}", " mean", *(f"{folder.name[:5]:>5}" for folder in folders))
+    for label, each in scores.items():
+        print(f"{label:40}", *(f"{score:.3f}" for score in (np.mean(each), *each)))
+
+
+def scores(cdnet, sbi):
+    table(SCORES, cdnet, sbi)
+
+
+def parts(cdnet, sbi):
+    table(
+        {f"without {part}" if changes else part: (Auto(), changes) for part, changes in PARTS.items()},
+        cdnet,
+        sbi,
+    )
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    {"speed": speed, "speed-moving": speed_moving, "scores": scores, "parts": parts}[sys.argv[1]](
+        *map(Path, sys.argv[2:])
+    )
