@@ -47,22 +47,23 @@ class Picture:
 
     @cached_property
     def centres(self) -> Floats:
-        return self.corners + (PATCH - 1) / 2
+        """As (x, y, 1)."""
+        return np.column_stack([self.corners + (PATCH - 1) / 2, np.ones(len(self.corners))])
 
     def shifts(self, pose: Floats) -> Floats:
         """How far `pose` moves each patch."""
         if pose is AT_REST:
             return np.zeros(self.corners.shape)
-        return self.centres @ pose[:2, :2].T + (pose[:2, 2] - self.centres)
+        return self.centres.dot((pose - AT_REST)[:2].T)
 
     def seek(self, other: "Picture", shifts: Floats, *, level: int, steps: int) -> Floats:
         """Improve the `shifts` of the patches to where `other` shows them, and return how well each fits."""
         count, scale = len(shifts), 0.5**level
-        own, image = (each.pyramid[level] if level else each.luma for each in (self, other))
         if level not in self._patches:
+            own = self.pyramid[level] if level else self.luma
             self._patches[level] = np.empty((count, 3, PATCH * PATCH), np.float32), np.empty((count, 6))
             kernels.cut_patches(own.ravel(), own.shape[1], self.corners, scale, *self._patches[level])
-        fits = np.empty(count)
+        fits, image = np.empty(count), other.pyramid[level] if level else other.luma
         kernels.match_patches(
             *self._patches[level], image.ravel(), image.shape[1], scale, steps, shifts, fits
         )
@@ -144,7 +145,7 @@ def _count_in_place(key: Picture, picture: Picture, pose: Floats) -> tuple[int, 
 def _estimate(key: Picture, picture: Picture, guess: Floats, coarsest: int) -> Floats | None:
     shifts = key.shifts(guess)
     for level in range(coarsest, 0, -1):
-        key.seek(picture, shifts, level=level, steps=3)
+        key.seek(picture, shifts, level=level, steps=2 if level < coarsest else 3)
     good = (key.seek(picture, shifts, level=0, steps=4) > kernels.GOOD_FIT).nonzero()[0]
     centres, shifts, agree = key.centres.take(good, 0), shifts.take(good, 0), np.zeros(len(good), np.bool_)
     kernels.consensus(centres, shifts, 0.5 + max(key.size) / 320, agree)
@@ -152,7 +153,7 @@ def _estimate(key: Picture, picture: Picture, guess: Floats, coarsest: int) -> F
     # Scenery reaches all over the frame, which one object does not.
     if (
         len(centres) < _QUORUM
-        or Size(*cv2.boundingRect(centres.astype(np.float32))[2:]).area < 0.3 * key.size.area
+        or Size(*cv2.boundingRect(centres[:, :2].astype(np.float32))[2:]).area < 0.3 * key.size.area
     ):
         return None
     pose = np.eye(3)

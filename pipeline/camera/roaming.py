@@ -76,7 +76,7 @@ def _motion(recent: deque[tuple[View, float]]) -> Motion:
     (oldest, start), (view, end) = recent[0], recent[-1]
     if (end == start and view.support) or len(recent) < 5:
         return Motion.REST
-    net, supports = _distance(oldest, view), sorted(each.support for each, _ in recent)
+    net = _distance(oldest, view)
     # Shake gets nowhere for the path that it covers.
     speed = (
         net / max(view.frame.time - oldest.frame.time, _WINDOW_SECONDS) if net > 0.8 * (end - start) else 0
@@ -84,8 +84,10 @@ def _motion(recent: deque[tuple[View, float]]) -> Motion:
     if speed > _FAST:
         return Motion.SWEEP
     if speed > _SLOW:
-        return Motion.TURN if supports[len(supports) // 2] > 0.55 else Motion.DRIFT
-    if not supports[len(supports) * 2 // 3]:
+        return (
+            Motion.TURN if 2 * sum(each.support > 0.55 for each, _ in recent) >= len(recent) else Motion.DRIFT
+        )
+    if not view.support and 3 * sum(not each.support for each, _ in recent) > 2 * len(recent):
         return Motion.DRIFT
     return Motion.SHAKE if end - start > 0.01 else Motion.REST
 

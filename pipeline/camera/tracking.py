@@ -99,11 +99,10 @@ def _tones(planes: Bytes) -> Ints:
 
 def _jolted(before: Ints, after: Ints) -> bool:
     """Whether most of the picture became brighter, darker or another colour. An object changes only part of it."""
+    if cv2.norm(before, after, cv2.NORM_L1) < 2.5 * before.shape[1]:
+        return False
     change = after - before
-    if (
-        cv2.norm(change, cv2.NORM_L1) < 2 * change.shape[1]
-        or np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]
-    ):
+    if np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]:
         return False
     colours = np.abs(np.array([before[1:], after[1:]]) - 128).sum(axis=1)
     medians = np.sort(np.vstack([change, colours, before[0]]))[:, change.shape[1] // 2]

@@ -31,19 +31,19 @@ class Anchor:
         self.pose = self._exact = self._usual = AT_REST
         self._view = first
         self._plate: Picture | None = None
-        self._taken = self._moved = -np.inf
+        self._taken = self._checked = self._moved = -np.inf
 
     def locate(self, view: View, plate: Floats) -> None:
         now = view.frame.time
         if view.pose is not self._view.pose:
             self._exact, self._moved = between(self._view.pose, view.pose) @ self._exact, now
             self.pose = rounded(self._exact, view.size)
-            if self.pose is not AT_REST:
+            if self.pose is not AT_REST and (now - self._checked > 0.1 or view.support < 0.4):
                 # The camera's path drifts, so the plate has the last word.
                 if self._plate is None or now - self._taken > 1:
                     self._plate, self._taken = Picture(cv2.convertScaleAbs(plate[0])), now
                 self._exact = refine(self._plate, Picture(view.frame.pixels[0]), self._exact)
-                self.pose = rounded(self._exact, view.size)
+                self.pose, self._checked = rounded(self._exact, view.size), now
         if self.pose is not AT_REST:
             self._usual = self._usual + min(1.0, now - self._view.frame.time) * (self.pose - self._usual)
         self._view = view

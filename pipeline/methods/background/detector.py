@@ -82,7 +82,8 @@ class Detector:
         # Scenery that was put back a little out of place looks sheer too.
         tracks.dismiss(outlines.soft() | (outlines.sheer() & self.anchor.shaken(now)))
         if upkeep:
-            lasting = records["moved"] & (solid | (records["area"] > 0.01 * area))
+            arrived = records["travelled"] & outlines.plausible()
+            lasting = records["moved"] & (solid | arrived | (records["area"] > 0.01 * area))
             self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self._linger, 0.5)))
 
     def _lay_ghosts(self, frame: Bytes, now: float) -> Ghosts | None:

@@ -99,6 +99,10 @@ class Outlines:
         sums = self._sums
         return sums["seen"] > 2 * sums["known"] + 0.3 * sums["free"]
 
+    def plausible(self) -> Bools:
+        """Outlined more in the frame than in the plate."""
+        return self._sums["seen"] > self._sums["known"]
+
     def soft(self) -> Bools:
         """Fading out at the border, as moving light and shade do. If `sheer` too, a sharper border will do."""
         sums = self._sums
