@@ -110,9 +110,8 @@ class Connection:
         self.fps = rate if 0.1 <= rate <= 240 else DEFAULT_FPS
         self.aspect = float(self._stream.sample_aspect_ratio or 1)
         kind = self._container.format.name
-        self.finite = camera.location.startswith("file:") or (
-            kind != "rtsp" and bool(self._container.duration)
-        )
+        whole = kind != "rtsp" and (self._container.size or 0) > 0 and bool(self._container.duration)
+        self.finite = whole or camera.location.startswith("file:")
         """It is a recording, so its end is no fault."""
         self._timed = self.finite or kind not in _UNTIMED_FORMATS
         self._paced = self.finite or kind == "hls"

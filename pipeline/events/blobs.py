@@ -136,8 +136,8 @@ def _luma(pixels: Bytes, layout: str) -> Bytes:
 
 def _fill(table: Ints, saliency: Bytes, mask: Bytes, old_mask: Bytes, changed: Bytes) -> None:
     # An outline has moved where both agree: masks alone flicker, and brightness alone changes with the light.
-    stirred = (old_mask ^ mask) & changed
-    scenery = cv2.bitwise_not(cv2.dilate(old_mask | mask, np.ones((3, 3), np.uint8)))
+    stirred = cv2.bitwise_and(cv2.bitwise_xor(old_mask, mask), changed)
+    scenery = cv2.bitwise_not(cv2.dilate(cv2.bitwise_or(old_mask, mask), np.ones((3, 3), np.uint8)))
     reach = max(1, round(_CRACK * max(mask.shape) / 2))
     grown = cv2.dilate(mask, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
     # Tracing outlines costs a fraction of labelling every pixel. What lies in a hole joins what surrounds it.
@@ -158,7 +158,7 @@ def _fill(table: Ints, saliency: Bytes, mask: Bytes, old_mask: Bytes, changed: B
                 *(x + left, y + top, x + left + wide, y + top + high),
                 cv2.countNonZero(own),
                 round(cv2.mean(saliency[window], own)[0]),
-                cv2.countNonZero(around & stirred[window]),
+                cv2.countNonZero(cv2.bitwise_and(around, stirred[window])),
                 round(cv2.mean(changed[near], scenery[near])[0]),
                 *np.packbits(shape >= shape.max() / 3).view("<u4").tolist(),
             )

@@ -5,7 +5,6 @@ import re
 import threading
 import time
 import uuid
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -22,7 +21,6 @@ from saliflow.core.settings import Settings
 from saliflow.core.video import Bytes, VideoInfo
 from saliflow.pipeline.events.blobs import Blobs
 from saliflow.pipeline.events.finder import Event
-from saliflow.stores.clock import iso
 from saliflow.stores.live import Camera, Connection, Shown, StreamLostError
 from saliflow.stores.sources.picture import shown_size
 from saliflow.stores.sources.video import checked_size
@@ -31,13 +29,12 @@ from saliflow.workflows.events.media import thumbnail_name
 from saliflow.workflows.events.request import Request
 from saliflow.workflows.watch.detector import Detector, warm_up
 from saliflow.workflows.watch.journal import STORE, Journal
+from saliflow.workflows.watch.timeline import LONGEST_STEP, Timeline
 
 Notice = dict[str, Any]
 
 _LATE = 0.3  # seconds after which a frame is dropped
 _LONGEST_BLIND = 0.5  # seconds of the stream for which frames may be dropped in a row
-_LONGEST_STEP = 5.0  # seconds between frames, past which there was a gap
-_FRAMES_TIMED = 128
 _DROPS_TOLD_EVERY = 10.0
 _FIRST_RETRY, _LAST_RETRY = 0.25, 5.0
 _LIVE_VARIABLES = {
@@ -68,8 +65,8 @@ class Watcher:
         self._stop = threading.Event()
         self._detector: Detector | None = None
         self._journal: Journal | None = None
-        self._time = self._analysed_at = self._arrived = 0.0
-        self._origins: deque[float] = deque(maxlen=_FRAMES_TIMED)
+        self._timeline = Timeline(request.clock.zone)
+        self._analysed_at = self._arrived = 0.0
         self._finished = False
         self._number = self._analysed = self._dropped = self._told = self._gaps = self._events = 0
         self._notices = self._run()
@@ -101,9 +98,8 @@ class Watcher:
                 yield from self._last_notices()
             finally:
                 timer.cancel()
-                if (
-                    not self._finished
-                ):  # the caller left, or something failed: the journal still gets its ending
+                # If the caller left or something failed, the journal still gets its ending.
+                if not self._finished:
                     self._last_notices()
                 if self._journal:
                     self._journal.close()
@@ -121,10 +117,8 @@ class Watcher:
                 reason = str(error)
             if self._number > seen:
                 pause, since = _FIRST_RETRY, self._arrived
-                yield from self._interrupt()
-                yield self._notice(
-                    "lost", time_s=round(self._time, 3), time=self._clock(self._time), reason=reason
-                )
+                yield from self._interrupt(self._timeline.now)
+                yield self._notice("lost", **self._timeline.point(), reason=reason)
             limit = patience.give_up if patience.give_up is not None or self._number else patience.timeout
             if limit is not None and time.monotonic() - since >= limit:
                 raise InputError(
@@ -136,49 +130,37 @@ class Watcher:
             raise InputError(f"{self._camera.address}: {reason}")
 
     def _follow(self, connection: Connection) -> Iterator[Notice]:
-        stamp, gap, dropped, told_at = None, 0.0, 0, -math.inf
+        timeline, gap, dropped, told_at = self._timeline, 0.0, 0, -math.inf
         for count, shown in enumerate(connection.pictures(self._stop)):
+            step = timeline.advance(shown.stamp, shown.arrived, connection.fps, reconnected=not count)
             if self._detector is None:
                 self._detector = self._begin(connection, shown)
-            else:
-                step = self._step(shown, stamp, connection.fps)
-                if not count or (step > max(_LONGEST_STEP, 3 / connection.fps) and not shown.skipped):
-                    gap, self._gaps = step, self._gaps + 1
-                    yield from self._interrupt()
-                    self._detector.resume(self._time + step)
-                    yield self._notice("gap", **self._span(self._time, self._time + step))
-                self._time += step
-            stamp, self._arrived, now = shown.stamp, shown.arrived, time.monotonic()
-            self._origins.append(shown.arrived - self._time)
+            elif not count or (step > max(LONGEST_STEP, 3 / connection.fps) and not shown.skipped):
+                gap, self._gaps = step, self._gaps + 1
+                yield from self._interrupt(timeline.now - step)
+                self._detector.resume(timeline.now)
+                yield self._notice("gap", **timeline.span(timeline.now - step, timeline.now))
+            self._arrived, now = shown.arrived, time.monotonic()
             if not count:
                 yield self._connected(connection)
-            late = count and now - shown.arrived > _LATE and self._time - self._analysed_at < _LONGEST_BLIND
+            late = count and now - shown.arrived > _LATE and timeline.now - self._analysed_at < _LONGEST_BLIND
             self._number += shown.skipped + 1
             self._dropped += shown.skipped + bool(late)
             dropped += shown.skipped + bool(late)
             if late:
                 continue
-            row, news = self._detector.step(self._number - 1, self._time, shown.picture)
-            self._analysed, self._analysed_at = self._analysed + 1, self._time
+            row, news = self._detector.step(self._number - 1, timeline.now, shown.picture)
+            self._analysed, self._analysed_at = self._analysed + 1, timeline.now
             if self._journal:
-                live = {"unix_time": self._unix_time(self._time), "dropped": dropped, "gap": gap}
+                live = {"unix_time": timeline.unix_time(timeline.now), "dropped": dropped, "gap": gap}
                 self._journal.add_row(row | live | {"damaged": shown.damaged})
             gap, dropped = 0.0, 0
             yield from [self._event(*each) for each in news]
             if self._dropped > self._told and now - told_at >= _DROPS_TOLD_EVERY:
                 frames, self._told, told_at = self._dropped - self._told, self._dropped, now
-                yield self._notice("dropped", time_s=round(self._time, 3), frames=frames, total=self._dropped)
-
-    def _step(self, shown: Shown, previous: float | None, fps: float) -> float:
-        """Seconds since the last frame: by the sender's clock, unless that is missing or has jumped."""
-        waited = shown.arrived - min(self._origins) - self._time
-        if (
-            shown.stamp is not None
-            and previous is not None
-            and 0 < shown.stamp - previous < max(waited, 0) + _LONGEST_STEP
-        ):
-            return shown.stamp - previous
-        return max(waited, 0.1 / fps)
+                yield self._notice(
+                    "dropped", time_s=round(timeline.now, 3), frames=frames, total=self._dropped
+                )
 
     def _begin(self, connection: Connection, shown: Shown) -> Detector:
         size = checked_size(*shown_size(shown.picture, connection.aspect), self._camera.address)
@@ -201,51 +183,38 @@ class Watcher:
         height, width = cast(Detector, self._detector).info.size
         return self._notice(
             "connected",
-            time_s=round(self._time, 3),
-            time=self._clock(self._time),
+            **self._timeline.point(),
             width=width,
             height=height,
             fps=round(connection.fps, 3),
             store=self.folder and str(self.folder / STORE),
         )
 
-    def _interrupt(self) -> list[Notice]:
+    def _interrupt(self, last_frame_at: float) -> list[Notice]:
         if self._detector is None:
             return []
-        return [
-            self._event(*each) for each in self._detector.interrupt(self._time + 1 / self._detector.info.fps)
-        ]
+        ended = self._detector.interrupt(last_frame_at + 1 / self._detector.info.fps)
+        return [self._event(*each) for each in ended]
 
     def _last_notices(self) -> list[Notice]:
-        self._finished = True
+        self._finished, now = True, self._timeline.now
         counts = {
             "frames": self._analysed,
             "dropped": self._dropped,
             "gaps": self._gaps,
             "events": self._events,
         }
-        return [*self._interrupt(), self._notice("stopped", time_s=round(self._time, 3), **counts)]
+        return [*self._interrupt(now), self._notice("stopped", time_s=round(now, 3), **counts)]
 
     def _event(self, event: Event, thumbnail: Bytes) -> Notice:
         self._events, name = event.number, thumbnail_name(event.number)
-        facts = Found.of(event).columns() | self._span(event.start, event.end)
+        facts = Found.of(event).columns() | self._timeline.span(event.start, event.end)
         if not event.ended:
             facts = {key: value for key, value in facts.items() if "end" not in key}
         if self._journal:
             self._journal.add_picture(name, thumbnail)
             facts["thumbnail"] = str(self._journal.folder / name)
         return self._notice("end" if event.ended else "start", **facts)
-
-    def _span(self, start: float, end: float) -> Notice:
-        seconds = {"start_s": round(start, 3), "end_s": round(end, 3)}
-        return seconds | {"start_time": self._clock(start), "end_time": self._clock(end)}
-
-    def _unix_time(self, seconds: float) -> float:
-        """Frames can be late but not early, so the earliest of the recent ones tells when the timeline began."""
-        return time.time() - time.monotonic() + min(self._origins) + seconds
-
-    def _clock(self, seconds: float) -> str | None:
-        return iso(datetime.fromtimestamp(self._unix_time(seconds), UTC).astimezone(self._request.clock.zone))
 
     def _notice(self, kind: str, **facts: Any) -> Notice:
         notice = {"type": kind, "stream": self._camera.address, **facts}
