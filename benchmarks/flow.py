@@ -124,9 +124,11 @@ def gaze_parts(folder):
         images = [frame.pixels for frame in source.frames(FrameSpec(source.size, "rgb"))]
         own = looks[video.name]
         elsewhere = np.vstack([points[:, 1:] for name, points in looks.items() if name != video.name])
+        # Every variant starts from the same objects, which take most of the time.
+        objects = list(gaze.Gaze()._flow().objects(source.frames(gaze.Gaze().spec(source.info))))
         for label, (method, change) in GAZE_VARIANTS.items():
-            with change:
-                maps = full_maps(method, images, 30)
+            with change, patch.object(Flow, "objects", return_value=objects):
+                maps = full_maps(method, images, source.info.fps)
             rows = [
                 score_gaze(saliency, own[own[:, 0] == index, 1:], elsewhere, protocol)
                 for index, saliency in enumerate(maps)

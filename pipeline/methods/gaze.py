@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FRAME_SIDE = 176
 MAP_SIDE = 64
 
-EXPONENTS = {"objects": 0.6, "change": 0.5, "rarity": 0.5, "warmth": 0.3}
+EXPONENTS = {"objects": 0.6, "rarity": 0.5, "warmth": 0.3}
 """The weight of each cue in the product."""
 FLOOR = 0.2
 """Added to each cue, whose mean is 1, so that no cue has a veto."""
@@ -33,10 +33,9 @@ LEAD = 0.12
 def cues(view: "View", objects: Bytes, size: Size) -> Floats:
     """(y, x, cue) in the order of `EXPONENTS`, each with a mean of 1, or 0 where it finds nothing."""
     small = resize(view.image, size)
-    change = np.zeros(size) if view.motion is None else resize(view.motion.camera_error, size)
     rarity = SpectralResidual(blur=0.5).saliency(small[..., 0])
     warmth = np.maximum(small[..., 1], 128) - 128
-    planes = (resize(objects, size), change, rarity, warmth)
+    planes = (resize(objects, size), rarity, warmth)
     return np.dstack([plane / (plane.mean() + 1e-6) for plane in planes]).astype(np.float32)
 
 
