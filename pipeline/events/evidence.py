@@ -9,6 +9,7 @@ from saliflow.pipeline.events.rules import Gate, Rules
 
 _MEMORY_SECONDS = 10.0
 _TRAVEL = 0.5  # of an object's size
+_SWAY = 0.0075  # of the picture's longer side: a camera that sways carries specks this far
 # Something small that stirs without getting anywhere is mostly a leaf or a glint. It must stir more, and for longer.
 _PLAIN_SCORE, _BRISK, _DOUBT = 0.5, 7, 1 / 8
 # The outline of something at rest wavers when light, rain or shake disturb all that is around it too.
@@ -29,6 +30,7 @@ class _Past:
 class Evidence:
     def __init__(self, rules: Rules, source: Size) -> None:
         self._gate, self._least = Gate(rules, source), rules.least_movement
+        self._sway = _SWAY * max(source)
         self._pasts: dict[int, _Past] = {}
 
     def weigh(self, time: float, linked: list[Sighting]) -> list[tuple[Sighting, float]]:
@@ -42,9 +44,9 @@ class Evidence:
     def _weight(self, time: float, sighting: Sighting) -> float:
         box, movement = sighting.box, sighting.movement
         past = self._pasts.setdefault(sighting.track, _Past(time, box))
-        if past.origin and _has_left(box, past.origin):
+        if past.origin and self._has_left(box, past.origin):
             past.origin = None
-        if past.seat and _has_left(box, past.seat):
+        if past.seat and self._has_left(box, past.seat):
             past.seat, past.busy = None, 1.0
         moving = movement >= self._least + (_WAVER * sighting.unrest if past.seat else 0)
         past.busy += (moving - past.busy) * -math.expm1((past.seen - time) / _SETTLING_SECONDS)
@@ -53,6 +55,5 @@ class Evidence:
             return _DOUBT * (moving and movement >= _BRISK * self._least)
         return float(moving)
 
-
-def _has_left(box: Box, place: Box) -> bool:
-    return box.travel_from(place) >= _TRAVEL * math.sqrt(box.area)
+    def _has_left(self, box: Box, place: Box) -> bool:
+        return box.travel_from(place) >= max(_TRAVEL * math.sqrt(box.area), self._sway)
