@@ -126,7 +126,7 @@ def _beats_rest(key: Picture, picture: Picture, pose: Floats) -> bool:
 
     Patches seek out texture, so on a plain road most of them sit on the traffic.
     """
-    if travel(pose, key.size) < 1.5:
+    if travel(pose, key.size) < 0.01 * max(key.size):
         return True
     resting, moving = (
         cv2.blur(cv2.absdiff(picture.luma, each), (5, 5))[::4, ::4] + 0.5
@@ -146,7 +146,7 @@ def _estimate(key: Picture, picture: Picture, guess: Floats, coarsest: int) -> F
     shifts = key.shifts(guess)
     for level in range(coarsest, 0, -1):
         key.seek(picture, shifts, level=level, steps=2 if level < coarsest else 3)
-    good = (key.seek(picture, shifts, level=0, steps=4) > kernels.GOOD_FIT).nonzero()[0]
+    good = (key.seek(picture, shifts, level=0, steps=3) > kernels.GOOD_FIT).nonzero()[0]
     centres, shifts, agree = key.centres.take(good, 0), shifts.take(good, 0), np.zeros(len(good), np.bool_)
     kernels.consensus(centres, shifts, 0.5 + max(key.size) / 320, agree)
     centres, shifts = centres.compress(agree, 0), shifts.compress(agree, 0)

@@ -99,7 +99,8 @@ def _tones(planes: Bytes) -> Ints:
 
 def _jolted(before: Ints, after: Ints) -> bool:
     """Whether most of the picture became brighter, darker or another colour. An object changes only part of it."""
-    if cv2.norm(before, after, cv2.NORM_L1) < 2.5 * before.shape[1]:
+    brightening, recolouring = cv2.mean(after[0] - before[0])[0], cv2.norm(before[1:], after[1:], cv2.NORM_L1)
+    if abs(brightening) < 2 and recolouring < 3 * before.shape[1]:
         return False
     change = after - before
     if np.count_nonzero(np.abs(change).sum(axis=0) > 4) < 0.6 * change.shape[1]:

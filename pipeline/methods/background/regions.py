@@ -50,9 +50,8 @@ def fill_holes(saliency: Bytes, objects: Bytes, evidence: Bytes) -> None:
     outside: Bytes = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     cv2.floodFill(outside, None, (0, 0), (255,))
     if cv2.countNonZero(outside) < outside.size:
-        saliency[box] = cv2.max(
-            saliency[box], cv2.convertScaleAbs(evidence[box] & ~outside[1:-1, 1:-1], alpha=5)
-        )
+        enclosed = cv2.subtract(evidence[box], outside[1:-1, 1:-1])
+        saliency[box] = cv2.max(saliency[box], cv2.convertScaleAbs(enclosed, alpha=5))
 
 
 class Regions:
