@@ -16,7 +16,7 @@ from distributed.comm import CommClosedError
 from saliflow.cluster.checks import check_import, check_software, refuse, software
 from saliflow.cluster.pool import Pool, core_count, single_threaded_libraries
 from saliflow.cluster.tasks import Task, TaskCancelledError, perform
-from saliflow.core.errors import ClusterError
+from saliflow.core.errors import ClusterError, SettingsError
 
 WORKER_TIMEOUT = 300.0
 """Seconds without any worker after which a run gives up; Dask's setting `saliflow.worker-timeout` changes it."""
@@ -33,6 +33,10 @@ class ClientPool(Pool):
     remote = True
 
     def __init__(self, client: Client) -> None:
+        if not isinstance(client, Client):
+            raise SettingsError(
+                f"client must be a distributed.Client, not {type(client).__name__}: pass Client(...)"
+            )
         super().__init__(core_count())
         self._client = client
         self._topic = f"saliflow-{uuid.uuid4().hex}"

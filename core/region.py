@@ -10,7 +10,8 @@ from pydantic import Field
 from saliflow.core.settings import Settings
 from saliflow.core.video import Bools, Bytes, Size
 
-Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Polygon = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=3)]
 _SUBPIXEL_BITS = 4
 
 

@@ -51,7 +51,10 @@ class Function(Method):
         function = self.function
         declared = getattr(function, "version", None) or uuid.uuid4().hex
         where = [getattr(function, name, type(function).__name__) for name in ("__module__", "__qualname__")]
-        return [*super().identity(), *where, str(declared), tokenize(self.arguments)]
+        bound = [
+            getattr(function, name, None) for name in ("__defaults__", "__kwdefaults__", "args", "keywords")
+        ]
+        return [*super().identity(), *where, str(declared), tokenize(self.arguments, bound)]
 
     def maps(self, frames: Iterator[Frame], info: VideoInfo) -> Iterator[Row]:
         if self.causal:

@@ -43,7 +43,7 @@ def _backdrop(width: int, rng: np.random.Generator) -> Bytes:
     picture[:] = np.linspace((130, 170, 215), (225, 228, 230), SIZE.height)[:, None]
     left = 0
     while left < width:
-        right, top = left + rng.integers(50, 90), rng.integers(15, 70)
+        right, top = left + int(rng.integers(50, 90)), rng.integers(15, 70)
         picture[top:150, left:right] = (
             np.array((175, 160, 145)) + rng.integers(-30, 30) + rng.integers(-12, 12, 3)
         )
@@ -52,7 +52,7 @@ def _backdrop(width: int, rng: np.random.Generator) -> Bytes:
                 picture[row : row + 14, column : column + 10] = np.array((70, 90, 110)) + rng.integers(
                     -15, 30
                 )
-        left = right + rng.integers(0, 8)
+        left = right + int(rng.integers(0, 8))
     picture[150:180], picture[180:183], picture[183:] = (168, 165, 158), (205, 205, 200), (104, 106, 110)
     picture[150:180, ::30] = 140
     picture[208:211, np.arange(width) % 60 < 30] = 225

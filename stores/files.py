@@ -118,6 +118,14 @@ def replacing(path: UPath | Path) -> Iterator[Path]:
         raise
 
 
+def require_ours(path: UPath, opening: str) -> None:
+    """Refuse to replace anything but a file that begins as ours do."""
+    if path.is_dir() or (path.is_file() and path.fs.head(path.path, len(opening)) != opening.encode()):
+        raise StoreError(
+            f"{path} is not as saliflow writes it, and would be replaced. Move it, or use another place"
+        )
+
+
 def require_room(folder: UPath, needed: float, what: str) -> None:
     """Refuse work that the disk cannot hold. Object storage has no limit that can be asked for."""
     if not is_local(folder):

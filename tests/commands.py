@@ -26,13 +26,14 @@ def saliflow_command(*arguments, status=0, prefix=(), env=None, **options):
     return done
 
 
-def start_saliflow(*arguments, prefix=(), env=None):
+def start_saliflow(*arguments, prefix=(), env=None, **options):
     return subprocess.Popen(
         [*prefix, *COMMAND, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         env=ENVIRONMENT | (env or {}),
+        **options,
     )
 
 

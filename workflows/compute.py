@@ -110,6 +110,7 @@ def _begin(
         "video": name,
         "source": source.address,
         "origin": source.origin,
+        "content": None if source.stands_for or source.array is not None else source.content_key(),
         "source_height": info.size.height,
         "source_width": info.size.width,
         "fps": info.fps,

@@ -21,7 +21,7 @@ def describe(location: str, reading: Reading) -> Iterator[dict[str, Any]]:
 
 
 def _stores(path: UPath) -> list[tuple[str, UPath]]:
-    if path.suffix == ".zarr" and path.exists():
+    if (variant_of(path.name) and path.exists()) or (path / "zarr.json").exists():
         return [(path.parent.name, path)]
     return [(video, store) for video, current, _ in walk_stores(path) for store in current.values()]
 

@@ -18,7 +18,8 @@ from saliflow.pipeline import drawing
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries
 from saliflow.stores.shards import open_store, read_rows
-from saliflow.stores.sources.discover import discover
+from saliflow.stores.sources.container import is_web
+from saliflow.stores.sources.discover import VIDEO_SUFFIXES, discover
 from saliflow.stores.sources.source import Reading
 from saliflow.stores.sources.video import Video
 
@@ -59,6 +60,8 @@ def targets(
     if out is None:
         return [(store, how.default_target(store)) for store in stores.values()]
     one_file = out.suffix.lower() == ".mp4"
+    if not one_file and out.suffix.lower() in VIDEO_SUFFIXES:
+        raise SettingsError(f"{out}: video is written as .mp4")
     if one_file and (len(stores) > 1 or not how.is_video):
         raise SettingsError(
             f"{out} can hold one video. Give a folder, or choose with --video, --method and --style"
@@ -156,12 +159,14 @@ def _source_video(results: xr.Dataset, moved_to: str | None) -> Video:
     advice = "Say where the video is with --source, or draw without it with --style heat"
     try:
         found = discover(address, Reading.model_validate(results.reading))
-        video = next((each for each in found if each.name == results.video), found[0]).open()
+        source = next((each for each in found if each.origin == results.origin), found[0])
+        video = source.open()
     except InputError as error:
         raise InputError(f"{error}. {advice}") from None
-    if video.size != (results.source_height, results.source_width) or video.info.frames not in (
-        None,
-        results.frames,
-    ):
-        raise InputError(f"{video.address} is not the video that the maps were made from. {advice}")
+    changed = not moved_to and not is_web(address) and results.content not in (None, source.content_key())
+    same_shape = video.size == (results.source_height, results.source_width)
+    if changed or not same_shape or video.info.frames not in (None, results.frames):
+        raise InputError(
+            f"{video.address} is not, or no longer, the video that the maps were made from. {advice}"
+        )
     return video

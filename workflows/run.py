@@ -10,7 +10,6 @@ from saliflow.cluster.execute import execute, explain
 from saliflow.cluster.pool import Pool
 from saliflow.cluster.tasks import Job, result_of, task
 from saliflow.core.method import Variant
-from saliflow.pipeline.frames import Frames
 from saliflow.stores.files import is_local, require_room
 from saliflow.stores.results import Results, has_result
 from saliflow.stores.sources.source import Reading, Source
@@ -70,8 +69,8 @@ def run(
 
 
 def _named_for(reading: Reading, variant: Variant) -> Variant:
-    """Maps of a time range are a variant of their own, and do not supersede those of the whole video."""
-    limits = {} if isinstance(variant.method, Frames) else {"start": reading.start, "end": reading.end}
+    """A time range is a variant of its own, and does not supersede the whole video."""
+    limits = {"start": reading.start, "end": reading.end}
     return replace(variant, name=variant.name + "".join(f"+{key}={at:g}" for key, at in limits.items() if at))
 
 

@@ -10,11 +10,11 @@ from upath import UPath
 
 from saliflow.cluster.pool import Pool
 from saliflow.cluster.tasks import Job
-from saliflow.core.errors import ClusterError, SaliflowError, StoreError
+from saliflow.core.errors import ClusterError, SaliflowError, StoreUnavailableError
 from saliflow.core.method import Variant
 from saliflow.core.redact import redact
 from saliflow.pipeline.frames import Frames, FramesFor
-from saliflow.stores.files import put, read_if_present
+from saliflow.stores.files import is_local, put, read_if_present
 from saliflow.stores.sources.source import Source
 from saliflow.workflows.compute import Stored, compute
 
@@ -52,10 +52,15 @@ def open_site(out: UPath, sources: Sequence[Source], pool: Pool) -> Iterator[Sit
     marker = out / f".run-{uuid.uuid4().hex}"
     try:
         put(marker, b"")
-    except SaliflowError:
+    except StoreUnavailableError:
         raise
     except Exception as error:
-        raise StoreError(f"cannot write to {out}: {redact(str(error))}") from None
+        cause = (
+            "it is a file"
+            if is_local(out) and out.is_file()
+            else redact(str(error)).removeprefix(f"cannot write {marker}: ")
+        )
+        raise StoreUnavailableError(f"cannot write to {out}: {cause}") from None
     try:
         if not pool.remote:
             marker.unlink()

@@ -7,6 +7,7 @@ import click
 
 from saliflow.cli.options import json_option, reading_options
 from saliflow.cli.output import Exit, complain, print_json, print_table, say
+from saliflow.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from saliflow.stores.sources.source import Reading
@@ -43,7 +44,7 @@ def methods(name: str | None, as_json: bool) -> None:
     """List the methods, or the parameters of one."""
     from saliflow.pipeline.registry import method_names
 
-    described = [_describe(each) for each in ([name] if name else method_names())]
+    described = [_describe(each, alone=bool(name)) for each in ([name] if name else method_names())]
     if as_json:
         print_json(described[0] if name else described)
     elif name:
@@ -54,12 +55,25 @@ def methods(name: str | None, as_json: bool) -> None:
         say("\n`saliflow methods NAME` lists a method's parameters.")
 
 
-def _describe(name: str) -> dict[str, Any]:
+def _describe(name: str, *, alone: bool) -> dict[str, Any]:
     from saliflow.pipeline.registry import find_method
 
-    found = find_method(name)
-    fields = getattr(found, "model_fields", {})
-    parameters = {key: {"default": each.default, "help": each.description} for key, each in fields.items()}
+    try:
+        found = find_method(name)
+    except SettingsError as error:
+        if alone:
+            raise
+        return {"name": name, "summary": str(error), "parameters": {}}
+    if fields := getattr(found, "model_fields", {}):
+        parameters = {
+            key: {"default": each.default, "help": each.description} for key, each in fields.items()
+        }
+    else:
+        arguments = list(inspect.signature(found).parameters.values())[1:]
+        parameters = {
+            each.name: {"default": None if each.default is each.empty else each.default, "help": ""}
+            for each in arguments
+        }
     return {
         "name": name,
         "summary": (inspect.getdoc(found) or "").partition("\n")[0],

@@ -169,14 +169,21 @@ def _load_config(context: click.Context, _: click.Parameter, path: Path | None) 
     commands = getattr(context.find_root().command, "commands", {})
 
     def options(command: click.Command) -> dict[str, click.Parameter]:
-        return {name[2:]: each for each in command.params for name in each.opts if name.startswith("--")}
+        names = {
+            name[2:]: each
+            for each in command.params
+            for name in each.opts + each.secondary_opts
+            if name[1] == "-"
+        }
+        return names | {f"{name}s": each for name, each in names.items() if each.multiple}
 
     def tidy(table: dict[str, Any]) -> dict[str, Any]:
         return {key.strip().lower().replace("_", "-"): value for key, value in table.items()}
 
     written, own = tidy(read_toml(path)), options(context.command)
     section = tidy(table) if isinstance(table := written.get(str(context.command.name)), dict) else {}
-    anywhere = {name for command in commands.values() for name in options(command)} | commands.keys()
+    anywhere = {name for command in commands.values() for name in options(command)}
+    anywhere |= {name for name in commands if isinstance(written.get(name), dict)}
     if unknown := sorted(written.keys() - anywhere) + sorted(section.keys() - own.keys()):
         raise SettingsError(f"{path}: " + "\n".join(unknown_name("option", name, own) for name in unknown))
     context.default_map = {}
@@ -184,6 +191,7 @@ def _load_config(context: click.Context, _: click.Parameter, path: Path | None) 
         if key == "set" and isinstance(value, dict):
             context.meta["set"] = _dotted(value)
         elif option := own.get(key):
+            value = not value if f"--{key}" in option.secondary_opts else value
             context.default_map[str(option.name)] = (
                 [value] if option.multiple and isinstance(value, str) else value
             )

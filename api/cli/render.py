@@ -46,7 +46,11 @@ def render(
     from saliflow.workflows.render import Rendering, render, targets
 
     how = Rendering.parse(drawing, "render")
-    stores = {key: path for key, path in Results.find(locate(results)).paths.items() if key[1] != "frames"}
+    stores = {
+        key: path
+        for key, path in Results.find(locate(results)).paths.items()
+        if key[1].partition("+")[0] != "frames"
+    }
     for kind, wanted, names in (
         ("video", videos, lambda key: {key[0]}),
         ("method", methods, lambda key: {key[1], key[1].partition("+")[0]}),

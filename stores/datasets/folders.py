@@ -3,13 +3,15 @@
 from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 from upath import UPath
 
 from saliflow.core.errors import InputError
 from saliflow.core.video import Bytes
 from saliflow.stores.files import entries, stamp
-from saliflow.stores.sources.discover import VIDEO_SUFFIXES, image_order
+from saliflow.stores.sources.discover import VIDEO_SUFFIXES
 from saliflow.stores.sources.images import read_image
+from saliflow.stores.sources.series import image_order
 
 LARGEST_FILE = 2**29
 
@@ -59,11 +61,16 @@ def read_text(path: UPath) -> str:
 
 
 def read_plane(path: UPath) -> Bytes:
-    """An image's values at their own depth. Of colours, the strongest counts; alpha does not."""
+    """An image's values at their own depth. Of colours, the strongest counts; alpha only if they are all one."""
     image = read_image(path)
     if image is None:
         raise InputError(f"{path} is not a readable image.")
     if image.ndim == 2:
         return image
     red, green, blue = cv2.split(image)
-    return cv2.max(cv2.max(red, green), blue)
+    strongest = cv2.max(cv2.max(red, green), blue)
+    if strongest.min() == strongest.max():
+        whole = cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED)
+        if whole is not None and whole.shape[2:] == (4,) and not whole[..., 3].all():
+            return whole[..., 3].copy()
+    return strongest

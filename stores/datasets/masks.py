@@ -15,6 +15,9 @@ from saliflow.stores.datasets.folders import images_in, read_plane, read_text
 from saliflow.stores.datasets.model import Footage, Labels, Truth
 from saliflow.stores.datasets.numbering import frame_numbers, spans, tie
 
+_MOST_OBJECTS = 8
+_CDNET_LABELS = {0, 50, 85, 170, 255}
+
 
 @dataclass(frozen=True)
 class MaskFolder(Labels):
@@ -73,7 +76,11 @@ class MaskFiles(Truth):
 
 def binary(image: Bytes, *, lossy: bool) -> Bytes:
     """255 on every non-zero pixel, since objects may be numbered; soft or lossy edges are cut half-way."""
-    level = 127 if lossy or image.max() == 255 else 0
+    soft = lossy
+    if not lossy and image.max() == 255:
+        values = set(np.flatnonzero(cv2.calcHist([image], [0], None, [256], [0, 256])).tolist())
+        soft = len(values) > _MOST_OBJECTS or values <= _CDNET_LABELS
+    level = 127 if soft else 0
     return cv2.compare(image, np.full_like(image, level), cv2.CMP_GT)
 
 

@@ -3,22 +3,25 @@
 import os
 import re
 import urllib.parse
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from io import IOBase
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-from natsort import natsorted, ns
+from natsort import natsorted
+from PIL.Image import Image
 from upath import UPath
 
 from saliflow.core.errors import InputError
 from saliflow.core.redact import redact
 from saliflow.stores.files import entries, locate
-from saliflow.stores.results import stores_in, variant_of
+from saliflow.stores.results import NOTES, stores_in, variant_of
 from saliflow.stores.sources.container import is_web
 from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_stack
+from saliflow.stores.sources.series import image_order, image_series, suffix_of
 from saliflow.stores.sources.source import Reading, Source
 
 FRAMES = "frames"
@@ -40,9 +43,25 @@ VIDEO_SUFFIXES = {
         ".asf",
     ),
     *(".flv", ".3gp", ".ogv", ".mxf", ".vob", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
-    *(".mjpg", ".y4m", ".yuv", ".gif", ".dv", ".mod", ".nut"),
+    *(".mjpg", ".y4m", ".yuv", ".gif", ".dv", ".mod", ".nut", ".m2v", ".m1v", ".3g2", ".f4v"),
+    *(
+        ".divx",
+        ".xvid",
+        ".lrv",
+        ".insv",
+        ".m2t",
+        ".rm",
+        ".rmvb",
+        ".ivf",
+        ".qt",
+        ".mpe",
+        ".tod",
+        ".wtv",
+        ".apng",
+    ),
 }
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_OUR_OUTPUT = re.compile(r"-[0-9a-f]{12}($|[-.])")
 
 
 def discover(inputs: Any, reading: Reading | None = None, *, skip: UPath | None = None) -> list[Source]:
@@ -52,13 +71,15 @@ def discover(inputs: Any, reading: Reading | None = None, *, skip: UPath | None 
     like any other, to fail in its turn without stopping a batch.
     """
     found: dict[Any, Source] = {}
-    for each in _listed(inputs):
-        for source in _sources(each, skip):
+    for sources in _found(_listed(inputs), skip):
+        for source in sources:
             identity = id(source.array) if source.array is not None else (source.location, source.images)
             found.setdefault(identity, source if reading is None else replace(source, reading=reading))
     if not found:
         raise InputError("no inputs were given")
-    return _with_distinct_names(list(found.values()))
+    # A folder with a store's suffix would be taken for one.
+    named = [replace(each, name=re.sub(r"\.zarr$", "_zarr", each.name)) for each in found.values()]
+    return _with_distinct_names(named)
 
 
 def single_source(source: Any, reading: Reading | None = None) -> Source:
@@ -70,32 +91,46 @@ def single_source(source: Any, reading: Reading | None = None) -> Source:
     return sources[0]
 
 
-def image_order(names: Iterable[str]) -> list[str]:
-    """Of a folder's files, the frames in numeric order. Hidden files and unnumbered strays are left out."""
-    images = [name for name in names if _suffix(name) in IMAGE_SUFFIXES and not name.startswith(".")]
-    numbered = [name for name in images if re.search(r"\d", PurePosixPath(name).stem)]
-    return natsorted(numbered if 2 * len(numbered) > len(images) else images, alg=ns.IGNORECASE)
-
-
 def _listed(inputs: Any) -> Sequence[Any]:
-    if isinstance(inputs, str | os.PathLike | UPath | Source) or hasattr(inputs, "shape"):
+    if _is_single(inputs):
         return [inputs]
-    if not isinstance(inputs, Iterable):
-        raise InputError(f"a source is a path, a URL or an array of frames, not {type(inputs).__name__}")
-    inputs = list(inputs)
-    shapes = {getattr(each, "shape", None) for each in inputs}
-    if inputs and all(shape and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)) for shape in shapes):
+    items = (
+        list(inputs)
+        if isinstance(inputs, Iterable) and not isinstance(inputs, Mapping | IOBase)
+        else [inputs]
+    )
+    items = [np.asarray(each) if isinstance(each, Image) else each for each in items]
+    for odd in (each for each in items if not _is_single(each)):
+        raise InputError(f"a source is a path, a URL or an array of frames, not {type(odd).__name__}")
+    shapes = {getattr(each, "shape", None) for each in items}
+    if items and all(shape and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)) for shape in shapes):
         if len(shapes) > 1:
             raise InputError(f"the frames differ in shape: {sorted(map(str, shapes))}")
-        return [np.stack(inputs)]
-    return inputs
+        return [np.stack(items)]
+    return items
+
+
+def _is_single(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike | UPath | Source) or hasattr(given, "shape")
+
+
+def _found(inputs: Sequence[Any], skip: UPath | None) -> Iterator[Iterable[Source]]:
+    """The sources of each input. Images that are listed one by one, as a shell expands `*.jpg`, are frames."""
+    images = defaultdict(list)
+    for each in inputs:
+        is_image = isinstance(each, str | os.PathLike | UPath) and suffix_of(str(each)) in IMAGE_SUFFIXES
+        if is_image and len(inputs) > 1 and not is_web(str(each)) and (path := locate(each)).is_file():
+            images[path.parent].append(path.name)
+        else:
+            yield _sources(each, skip)
+    yield from (_images(folder, "", names) for folder, names in images.items())
 
 
 def _sources(given: Any, skip: UPath | None) -> Iterator[Source]:
     if isinstance(given, Source):
         yield given
     elif hasattr(given, "shape"):
-        yield Source("array", "array", array=given)
+        yield Source("array", "array", array=_frames_first(given))
     elif is_web(text := str(given)):
         name = PurePosixPath(urllib.parse.unquote(urllib.parse.urlsplit(redact(text)).path)).stem
         yield Source(text, name.strip(".") or "video")
@@ -108,6 +143,12 @@ def _sources(given: Any, skip: UPath | None) -> Iterator[Source]:
         yield from found or [Source(str(path), path.stem)]
 
 
+def _frames_first(array: Any) -> Any:
+    """An xarray's dimensions are taken by their names."""
+    order = [name for name in ("frame", "time", "t", "y", "x") if name in getattr(array, "dims", ())]
+    return array.transpose(*order, ...) if len(order) == 3 else array
+
+
 def _matches(pattern: UPath, skip: UPath | None) -> Iterator[Source]:
     """Matching videos and folders; matching images make one video for each folder."""
     images = defaultdict(list)
@@ -115,9 +156,9 @@ def _matches(pattern: UPath, skip: UPath | None) -> Iterator[Source]:
         path = locate(pattern.fs.unstrip_protocol(match) if pattern.protocol else match)
         if path.name.startswith(".") or (skip and path.is_relative_to(skip)):
             continue
-        if _suffix(path.name) in IMAGE_SUFFIXES:
+        if suffix_of(path.name) in IMAGE_SUFFIXES:
             images[path.parent].append(path.name)
-        elif _suffix(path.name) in VIDEO_SUFFIXES or pattern.suffix == path.suffix or path.is_dir():
+        elif suffix_of(path.name) in VIDEO_SUFFIXES or pattern.suffix == path.suffix or path.is_dir():
             yield from _under(path, "", skip)
     for folder, names in images.items():
         yield from _images(folder, "", names)
@@ -131,16 +172,26 @@ def _under(path: UPath, name: str, skip: UPath | None) -> Iterator[Source]:
     if not name and not path.is_dir():
         yield Source(str(path), path.stem)
         return
+    try:
+        everything = entries(path)
+    except PermissionError:
+        yield Source(str(path), name or path.name)  # to fail in its turn
+        return
     listing = {
-        each: entry for each, entry in entries(path).items() if each not in _SYSTEM_FOLDERS and each[0] != "."
+        each: entry
+        for each, entry in everything.items()
+        if each not in _SYSTEM_FOLDERS
+        and each[0] != "."
+        and not (NOTES in everything and _OUR_OUTPUT.search(each))
     }
     folders = [each for each, entry in listing.items() if entry["type"] == "directory"]
-    videos = [each for each in listing if each not in folders and _suffix(each) in VIDEO_SUFFIXES]
+    videos = [each for each in listing if each not in folders and suffix_of(each) in VIDEO_SUFFIXES]
     for video in natsorted(videos):
         yield Source(str(path / video), _join(name, PurePosixPath(video).stem))
     yield from _images(path, name, [each for each in listing if each not in folders], beside=len(videos))
-    if any(variant_of(each) == FRAMES for each in folders):
-        yield Source(str(stores_in(path, list(entries(path)))[0][FRAMES]), name or path.name)
+    for variant, store in stores_in(path, list(everything))[0].items():
+        if variant.partition("+")[0] == FRAMES:
+            yield Source(str(store), (name or path.name) + variant.removeprefix(FRAMES))
     for folder in natsorted(folders):
         inner = path / folder
         is_loop = listing[folder].get("islink") and path.resolve().is_relative_to(inner.resolve())
@@ -150,23 +201,15 @@ def _under(path: UPath, name: str, skip: UPath | None) -> Iterator[Source]:
 
 def _images(folder: UPath, name: str, files: list[str], *, beside: int = 0) -> Iterator[Source]:
     """The TIFF stacks and image sequences among `files`, which lie `beside` that many videos."""
-    tiffs = natsorted(each for each in files if _suffix(each) in TIFF_SUFFIXES)
+    tiffs = natsorted(each for each in files if suffix_of(each) in TIFF_SUFFIXES)
     stacks = tiffs if any(is_stack(folder / each) for each in tiffs[:2]) else []
     yield from (Source(str(folder / each), _join(name, PurePosixPath(each).stem)) for each in stacks)
     images = image_order(set(files) - set(stacks))
     if len(images) <= 3 * (beside + len(stacks)):  # so few are thumbnails
         return
-    # Frames and their masks often share a folder and its numbers: in001.jpg, gt001.png.
-    series = defaultdict(list)
-    for image in images:
-        series[re.sub(r"\d+", "", image.lower()).replace(".jpeg", ".jpg")].append(image)
-    numbers = Counter(tuple(re.findall(r"\d+", PurePosixPath(image).stem)) for image in images)
     name = name or folder.name
-    if len(series) == 1 or len(numbers) > 0.75 * len(images) or () in numbers:
-        yield Source(str(folder), name, images=tuple(images))
-    else:
-        for pattern, members in series.items():
-            yield Source(str(folder), f"{name}/{pattern.replace('.', '-').strip('-')}", images=tuple(members))
+    for label, members in image_series(images).items():
+        yield Source(str(folder), _join(name, label).rstrip("/"), images=tuple(members))
 
 
 def _with_distinct_names(sources: list[Source]) -> list[Source]:
@@ -192,10 +235,6 @@ def _with_distinct_names(sources: list[Source]) -> list[Source]:
         for at, name in zip(group, names, strict=True):
             sources[at] = replace(sources[at], name=name)
     return sources
-
-
-def _suffix(name: str) -> str:
-    return os.path.splitext(name)[1].lower()  # noqa: PTH122
 
 
 def _join(folder: str, name: str) -> str:

@@ -16,7 +16,7 @@ from saliflow.core.video import Bytes, Frame, FrameSpec, Ints, VideoInfo
 from saliflow.stores.sources.container import Container, packets, pictures
 from saliflow.stores.sources.levels import Levels, measure_levels
 from saliflow.stores.sources.packets import PacketIndex, scan
-from saliflow.stores.sources.picture import Converter, bit_depth, deep_values, quarter_turns, shown_size
+from saliflow.stores.sources.picture import Converter, Orientation, bit_depth, deep_values, shown_size
 from saliflow.stores.sources.timeline import increasing_times
 from saliflow.stores.sources.video import (
     MAX_PIXELS,
@@ -38,7 +38,7 @@ Picture = tuple[av.VideoFrame, bool]
 @dataclass(frozen=True, kw_only=True)
 class Encoded(Video):
     container: Container
-    turns: int
+    orientation: Orientation
     levels: Levels | None
     after_loss: Ints = field(repr=False)
 
@@ -90,7 +90,7 @@ class SeekableFile(Encoded, IndexedVideo):
         )
 
     def frames(self, spec: FrameSpec, *, threads: int = 1) -> Iterator[Frame]:
-        convert = Converter(spec, self.turns, self.levels)
+        convert = Converter(spec, self.orientation, self.levels)
 
         def spare(stamp: int) -> bool:
             at = int(np.searchsorted(self.stamps, stamp))
@@ -157,7 +157,7 @@ class SequentialFile(Encoded):
         return replace(self, start=max(start, self.start), end=min(end, self.end))
 
     def frames(self, spec: FrameSpec, *, threads: int = 1) -> Iterator[Frame]:
-        convert = Converter(spec, self.turns, self.levels)
+        convert = Converter(spec, self.orientation, self.levels)
         stamped = ((each[0].time, each) for each in self._pictures(threads))
         for index, (time, (picture, damaged)) in enumerate(increasing_times(stamped, 1 / self.fps)):
             if time >= self.end - TIME_SLACK:
@@ -198,7 +198,7 @@ def open_encoded(file: Container, *, square_pixels: bool = True) -> SeekableFile
         "fps": index.fps,
         "losses": late + index.losses,
         "container": file,
-        "turns": quarter_turns(first),
+        "orientation": Orientation.of(first),
         "levels": _deep_levels(file, index, first),
         "after_loss": index.after_loss,
     }

@@ -5,7 +5,7 @@ import itertools
 import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -45,6 +45,12 @@ def read_image(path: UPath, *, at_least: Size | None = None) -> np.ndarray | Non
         return None
     image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image is not None and image.ndim == 3 else image
+
+
+def is_animation(path: UPath) -> bool:
+    with suppress(OSError, Image.DecompressionBombError), path.open("rb") as file, Image.open(file) as image:
+        return image.format in ("PNG", "WEBP") and getattr(image, "is_animated", False)
+    return False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +134,12 @@ def _tiff_stack(path: UPath) -> Iterator[tuple[int, int, Callable[[int], np.ndar
         except (tifffile.TiffFileError, IndexError) as error:
             raise InputError(f"{path}: not a TIFF file that can be read ({error})") from None
         checked_size(key.imagelength, key.imagewidth, str(path))
-        described = (tiff.imagej_metadata or {}).get("images", 0)
+        imagej = tiff.imagej_metadata or {}
+        described = imagej.get("images", 0)
+        if len(axes := [name for name in ("frames", "slices", "channels") if imagej.get(name, 1) > 1]) > 1:
+            raise InputError(
+                f"{path}: the stack has both {' and '.join(axes)}. Save one series, or pass it as an array"
+            )
         if tiff.shaped_metadata:
             described = math.prod(tiff.shaped_metadata[0]["shape"]) // key.size
         # One page with the other frames straight after it: ImageJ's stacks past 4 GB, and stacks cut short.
@@ -171,4 +182,4 @@ def is_stack(path: UPath) -> bool:
         with _tiff_stack(path) as (count, _, _):
             return count > 1
     except InputError:
-        return False
+        return True  # to fail in its turn, alone

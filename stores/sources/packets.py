@@ -1,7 +1,8 @@
 """One pass over a file's packets, without decoding: which frames it has, and what it has lost."""
 
+import re
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import av
 import numpy as np
@@ -26,7 +27,7 @@ _EXACT_CODECS = {
     "png",
 }
 _EMPTY_MPEG4_BYTES = 8
-_MATROSKA_OVERHEAD = 512
+_BYTES_BETWEEN_PACKETS = 512
 
 
 @dataclass(frozen=True)
@@ -45,73 +46,89 @@ class PacketIndex:
     losses: tuple[str, ...]
 
 
-def scan(container: InputContainer, stream: av.VideoStream) -> PacketIndex:
-    kind = container.format.name.partition(",")[0]
-    unit = float(stream.time_base or 1)
-    stamps, keyframes, corrupt, resumed = array("q"), array("q"), array("q"), array("q")
-    count = untimed = offset = 0
-    smallest, others_end, last = 2**31, 0.0, None
-    # Matroska's reader skips damage in silence; only bytes that belong to no packet give it away.
-    whole_file = kind in ("matroska", "flv")
-    for packet in packets(container, *([] if whole_file else [stream])):
+@dataclass
+class _Packets:
+    """What the pass notes, in file order."""
+
+    stamps: array = field(default_factory=lambda: array("q"))
+    keyframes: array = field(default_factory=lambda: array("q"))
+    corrupt: list[int] = field(default_factory=list)
+    """Positions in `stamps`, as is `resumed`."""
+    resumed: list[int] = field(default_factory=list)
+    """Where reading went on after bytes that belong to no packet: the only trace that some readers leave of damage."""
+    count: int = 0
+    untimed: int = 0
+    smallest: int = 2**31
+    sound_end: float = 0.0
+    last: av.Packet | None = None
+
+
+def _read(container: InputContainer, stream: av.VideoStream, *, all_streams: bool) -> _Packets:
+    seen, offset = _Packets(), 0
+    for packet in packets(container, *([] if all_streams else [stream])):
         pts, size = packet.pts, packet.size
-        if whole_file:
-            skipped = offset and (packet.pos or 0) - offset > _MATROSKA_OVERHEAD
-            offset = max(offset, (packet.pos or 0)) + size
-            if skipped:
-                resumed.append(len(stamps))
+        if all_streams:
+            if offset and (packet.pos or 0) - offset > _BYTES_BETWEEN_PACKETS:
+                seen.resumed.append(len(seen.stamps))
+            offset = max(offset, packet.pos or 0) + size
             if packet.stream_index != stream.index:
-                others_end = max(others_end, float(((pts or 0) + (packet.duration or 0)) * packet.time_base))
+                if packet.stream.type == "audio":
+                    seen.sound_end = float(((pts or 0) + (packet.duration or 0)) * packet.time_base)
                 continue
-        count, last, smallest = count + 1, packet, min(smallest, size)
+        seen.count, seen.last, seen.smallest = seen.count + 1, packet, min(seen.smallest, size)
         if pts is None:
-            untimed += 1
+            seen.untimed += 1
             continue
         if packet.is_keyframe:
-            keyframes.extend((pts, pts if packet.dts is None else packet.dts))
-        if packet.is_corrupt:
-            corrupt.append(pts)
+            seen.keyframes.extend((pts, pts if packet.dts is None else packet.dts))
         if not packet.is_discard:
-            stamps.append(pts)
+            if packet.is_corrupt:
+                seen.corrupt.append(len(seen.stamps))
+            seen.stamps.append(pts)
+    return seen
 
-    in_file_order = np.array(stamps, np.int64)
-    cut_mid_frame = last is not None and last.is_corrupt and kind != "mpegts"
-    ordered = np.sort(in_file_order[:-1] if cut_mid_frame else in_file_order)
-    steps = np.diff(ordered)
+
+def scan(container: InputContainer, stream: av.VideoStream) -> PacketIndex:
+    kind, codec = container.format.name.partition(",")[0], stream.codec_context.codec.canonical_name
+    seen = _read(container, stream, all_streams=kind in ("matroska", "flv", "avi", "asf"))
+    stamps, keys = np.array(seen.stamps, np.int64), np.array(seen.keyframes, np.int64).reshape(-1, 2)
+    cut_mid_frame = len(stamps) - 1 in seen.corrupt[-1:] and kind != "mpegts"
+    ordered = np.sort(stamps[:-1] if cut_mid_frame else stamps)
+    steps, unit = np.diff(ordered), float(stream.time_base or 1)
     fps = _typical_rate(steps, unit) or float(stream.guessed_rate or DEFAULT_FPS)
-    step = 1 / fps / unit
-    corrupt.extend(
-        stamps[at]
-        for at in resumed
-        if 0 < at < len(stamps) and stamps[at] - max(stamps[max(0, at - 16) : at]) > 1.5 * step
-    )
-    keys = np.array(keyframes, np.int64).reshape(-1, 2)
-    codec = stream.codec_context.codec.canonical_name
     exact = (
-        (kind in _EXACT_FORMATS or len(keys) == count)
+        (kind in _EXACT_FORMATS or len(keys) == seen.count)
         and codec in _EXACT_CODECS
-        and not (codec == "mpeg4" and smallest <= _EMPTY_MPEG4_BYTES)
-        and not untimed
+        and not (codec == "mpeg4" and seen.smallest <= _EMPTY_MPEG4_BYTES)
+        and not seen.untimed
         and bool((steps > 0).all() and (np.diff(keys[:, 0]) > 0).all())
     )
 
+    frames, start = len(ordered) + seen.untimed, (ordered[0] * unit if len(ordered) else 0)
+    final = int(ordered[-1]) if len(ordered) else (seen.last and seen.last.dts) or 0
+    end = final * unit + max(1 / fps, (seen.last.duration or 0) * unit if seen.last else 0)
+    promised, with_sound = _promised_end(container, stream, kind)
+    short = promised - (max(end, seen.sound_end) if with_sound else end) > 0.1 + 2 / fps
+    reached = f"{'has only' if seen.resumed else 'ends after'} {frames} frames ({end - start:.1f} s)"
     losses: tuple[str, ...] = ()
-    if len(ordered) and last is not None:
-        end = (ordered[-1] + max(step, last.duration or 0)) * unit
-        promised = _promised_end(container, stream, kind)
-        reached = f"ends after {len(ordered)} frames ({end - ordered[0] * unit:.1f} s)"
-        if promised - max(end, others_end) > 0.1 + 2 / fps:
-            losses = (f"{reached}, but its header promises {promised - ordered[0] * unit:.1f} s",)
-        elif cut_mid_frame:
-            losses = (f"{reached}, in the middle of a frame",)
-    elif (
-        kind == "avi"
-        and count < stream.frames - 2
-        and last is not None
-        and (last.dts or 0) < stream.frames - 3
-    ):
-        losses = (f"ends after {count} frames, but its header promises {stream.frames}",)
-    return PacketIndex(count, ordered, keys, np.sort(np.array(corrupt, np.int64)), exact, fps, losses)
+    if short:
+        losses = (f"{reached}, but its header promises {promised - start:.1f} s",)
+    elif cut_mid_frame:
+        losses = (f"{reached}, in the middle of a frame",)
+
+    # Indexes lie between packets too, and joined MPEG-TS segments count as corrupt: believe those signs only
+    # where frames are missing. AVI numbers its frames as it reads them, so there only the total shows it.
+    after_gaps = ordered[1:][steps > 1.5 / fps / unit]
+    doubtful = seen.resumed + (seen.corrupt if kind == "mpegts" else [])
+    lossy = [
+        at
+        for at in doubtful
+        if (short and kind == "avi") or np.isin(stamps[max(0, at - 4) : at + 5], after_gaps).any()
+    ]
+    lossy += [] if kind == "mpegts" else seen.corrupt
+    return PacketIndex(
+        seen.count, ordered, keys, stamps[[at for at in lossy if at < len(stamps)]], exact, fps, losses
+    )
 
 
 def _typical_rate(steps: Ints, unit: float) -> float | None:
@@ -123,11 +140,16 @@ def _typical_rate(steps: Ints, unit: float) -> float | None:
     return round(float(1 / (steps[np.abs(steps - median) <= 0.25 * median].mean() * unit)), 6)
 
 
-def _promised_end(container: InputContainer, stream: av.VideoStream, kind: str) -> float:
-    """When the header says that the file ends, in seconds; 0 for formats that promise nothing."""
+def _promised_end(container: InputContainer, stream: av.VideoStream, kind: str) -> tuple[float, bool]:
+    """When the header says that the video ends (0 if it does not say), and whether that may be the sound's end."""
     unit = float(stream.time_base or 0)
-    if kind == "mov":
-        return ((stream.start_time or 0) + (stream.duration or 0)) * unit
+    if kind in ("mov", "mxf", "yuv4mpegpipe"):
+        return ((stream.start_time or 0) + (stream.duration or 0)) * unit, False
     if kind == "avi":
-        return stream.frames * unit
-    return (container.duration or 0) / av.time_base if kind in ("matroska", "flv") else 0.0
+        return stream.frames * unit, False
+    if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+        own = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+        return min(
+            own, (container.duration or 0) / av.time_base
+        ), False  # a trimmed copy may keep the old tag
+    return ((container.duration or 0) / av.time_base if kind in ("matroska", "flv") else 0.0), True

@@ -4,7 +4,7 @@ The planes of large video are shrunk before colour is converted, which at 1080p 
 """
 
 from functools import cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 import cv2
@@ -27,14 +27,33 @@ def bit_depth(picture: av.VideoFrame) -> int:
     return picture.format.components[0].bits
 
 
-def quarter_turns(picture: av.VideoFrame) -> int:
-    """Counter-clockwise turns that make the picture upright."""
-    return round(picture.rotation / 90) % 4
+class Orientation(NamedTuple):
+    """What makes a picture upright: swapping its axes, and then the step along each."""
+
+    transposed: bool = False
+    down: int = 1
+    across: int = 1
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame) -> "Orientation":
+        """From the display matrix, since its angle alone would miss the mirroring of front cameras."""
+        if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+            return cls()
+        (xx, xy, _), (yx, yy, _), _ = np.frombuffer(cast(bytes, matrix), np.int32).reshape(3, 3).tolist()
+        transposed = abs(xy) > abs(xx)
+        return cls(transposed, *(-1 if each < 0 else 1 for each in ((xy, yx) if transposed else (yy, xx))))
+
+    def apply(self, pixels: Bytes, y_axis: int) -> Bytes:
+        if self == Orientation():
+            return pixels
+        pixels = pixels.swapaxes(y_axis, y_axis + 1) if self.transposed else pixels
+        steps = (*[1] * y_axis, self.down, self.across)
+        return np.ascontiguousarray(pixels[tuple(slice(None, None, step) for step in steps)])
 
 
 def shown_size(picture: av.VideoFrame, pixel_aspect: float) -> Size:
     size = Size(picture.height, max(1, round(picture.width * pixel_aspect)))
-    return Size(*size[::-1]) if quarter_turns(picture) % 2 else size
+    return Size(*size[::-1]) if Orientation.of(picture).transposed else size
 
 
 def deep_values(picture: av.VideoFrame) -> np.ndarray:
@@ -47,18 +66,14 @@ def deep_values(picture: av.VideoFrame) -> np.ndarray:
 class Converter:
     """Converts the pictures of one video. `levels` replaces a deep video's nominal range."""
 
-    def __init__(self, spec: FrameSpec, turns: int, levels: Levels | None = None) -> None:
-        self._turns = turns
+    def __init__(self, spec: FrameSpec, orientation: Orientation, levels: Levels | None = None) -> None:
+        self._orientation = orientation
         self._levels = levels
-        self._spec = FrameSpec(Size(*spec.size[::-1]), spec.pixels) if turns % 2 else spec
+        self._spec = FrameSpec(Size(*spec.size[::-1]), spec.pixels) if orientation.transposed else spec
         self._scaler = VideoReformatter()
 
     def __call__(self, picture: av.VideoFrame) -> Bytes:
-        pixels = self._convert(picture)
-        if self._turns:
-            axes = (1, 2) if self._spec.pixels == "ycc" else (0, 1)
-            pixels = np.ascontiguousarray(np.rot90(pixels, self._turns, axes))
-        return pixels
+        return self._orientation.apply(self._convert(picture), y_axis=int(self._spec.pixels == "ycc"))
 
     def _convert(self, picture: av.VideoFrame) -> Bytes:
         spec, name = self._spec, picture.format.name

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,12 +16,12 @@ from saliflow.core.keys import code_key, digest
 from saliflow.core.redact import redact
 from saliflow.core.settings import Settings
 from saliflow.core.video import DEFAULT_FPS, Size
-from saliflow.stores.files import entries, locate, stamp
+from saliflow.stores.files import entries, is_local, locate, stamp
 from saliflow.stores.shards import finished_attrs
 from saliflow.stores.sources.arrays import open_array, open_frame_store
 from saliflow.stores.sources.container import Container, is_web, raw_container, web_facts
 from saliflow.stores.sources.encoded import open_encoded
-from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, open_images, open_tiff
+from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_animation, open_images, open_tiff
 from saliflow.stores.sources.video import Video
 
 _TYPICAL_FRAME_BYTES = 5000  # of compressed video
@@ -80,10 +81,12 @@ class Source:
 
     @property
     def origin(self) -> str:
-        """Tells this input from others of the same name, and survives changes to its content."""
-        return (
-            self.stands_for[1] if self.stands_for else digest(self.address, self.location.partition("?")[2])
-        )
+        """Tells this input from others of the same name, and survives changes to a file's content."""
+        if self.stands_for:
+            return self.stands_for[1]
+        if self.array is not None:
+            return _array_digest(self.array[:: max(1, len(self.array) // 4)], self.array.shape)
+        return digest(self.address, self.location.partition("?")[2], self.images[:1])
 
     @property
     def suffix(self) -> str:
@@ -91,7 +94,11 @@ class Source:
 
     def fingerprint(self) -> str:
         """Changes when the frames would. It reads no video."""
-        return digest(self._content(), self.reading.model_dump(), code_key(__name__))
+        return digest(self.content_key(), self.reading.model_dump(), code_key(__name__))
+
+    def content_key(self) -> str:
+        """Changes when the input does."""
+        return digest(self._content())
 
     def copied_to(self, frame_store: str) -> "Source":
         return Source(frame_store, self.name, stands_for=(self.address, self.origin))
@@ -125,10 +132,7 @@ class Source:
 
     def _content(self) -> Any:
         if self.array is not None:
-            hashed = hashlib.blake2b()
-            for frame in self.array:
-                hashed.update(np.ascontiguousarray(frame).data)
-            return [hashed.hexdigest(), self.array.shape, self.array.dtype]
+            return _array_digest(self.array, self.array.shape)
         if is_web(self.location):
             return [self.origin, web_facts(self.location)[0]]
         path = locate(self.location)
@@ -148,7 +152,11 @@ class Source:
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{self.address}: no such file or folder") from None
         if entry["type"] == "directory":
-            raise InputError(f"{self.address}: the folder holds no videos or images")
+            allowed = not is_local(path) or os.access(path.path, os.R_OK | os.X_OK)
+            raise InputError(
+                f"{self.address}: "
+                + ("the folder holds no videos or images" if allowed else "permission denied")
+            )
         if entry["size"] == 0:
             raise InputError(f"{self.address}: the file is empty")
         return entry
@@ -169,7 +177,7 @@ class Source:
             self._entry()
             if self.suffix in TIFF_SUFFIXES:
                 return open_tiff(path, fps)
-            if self.suffix in IMAGE_SUFFIXES:
+            if self.suffix in IMAGE_SUFFIXES and not is_animation(path):
                 return open_images(path.parent, [path.name], fps)
         raw = self.suffix == ".yuv"
         file = (
@@ -178,3 +186,10 @@ class Source:
             else Container(self.location)
         )
         return open_encoded(replace(file, download=download), square_pixels=self.reading.square_pixels)
+
+
+def _array_digest(frames: Any, shape: tuple[int, ...]) -> str:
+    hashed = hashlib.sha256()
+    for frame in frames:
+        hashed.update(np.ascontiguousarray(frame).data)
+    return digest(hashed.hexdigest(), shape, frames.dtype)

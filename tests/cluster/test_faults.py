@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import signal
 import socket
 import socketserver
 import subprocess
@@ -102,6 +103,17 @@ def test_input_that_crashes_its_process_is_named_and_the_rest_finish(clip, expec
     assert result_in(tmp_path / "out").equals(expected)
 
 
+def test_ctrl_c_reaches_all_processes_and_ends_quietly(clip, tmp_path):
+    arguments = ("run", clip, "-o", tmp_path / "out", *SLOW, "--processes", "--workers", 1)
+    running = start_saliflow(*arguments, start_new_session=True)
+    wait_for(lambda: records(tmp_path / "out"))
+    os.killpg(running.pid, signal.SIGINT)
+    _, errors = running.communicate(timeout=60)
+    assert running.returncode == 130 and errors.strip().startswith("Stopped.") and errors.count("\n") < 3, (
+        errors
+    )
+
+
 def test_two_runs_aimed_at_one_output_both_end_right(clip, expected, tmp_path):
     runs = [start_saliflow("run", clip, "-o", tmp_path / "out", *SLOW) for _ in range(2)]
     assert [(run.communicate()[1], run.returncode) for run in runs] == [("", 0)] * 2
@@ -137,7 +149,7 @@ def test_inputs_frame_stores_and_results_in_object_storage(s3, clip, expected):
     assert (first["video"], first["reused"], second["reused"]) == ("cam 1/clip", False, True)
     assert xr.open_zarr(first["path"], storage_options=files.storage_options).equals(expected)
     assert KEYS["AWS_SECRET_ACCESS_KEY"].encode() not in b"".join(files.cat(files.find("bucket")).values())
-    done = saliflow_command("run", clip, "-o", "s3://no-such-bucket/out", env=environment, status=1)
+    done = saliflow_command("run", clip, "-o", "s3://no-such-bucket/out", env=environment, status=3)
     assert "cannot write to s3://no-such-bucket/out" in done.stderr
 
 

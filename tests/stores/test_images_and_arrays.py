@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+import xarray as xr
 from footage import encode, read, scene
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from saliflow.core.errors import InputError
 from saliflow.core.redact import redact
 from saliflow.core.video import FrameSpec
 from saliflow.stores.sources.discover import discover
+from saliflow.stores.sources.series import image_order, image_series
 from saliflow.stores.sources.source import Reading
 
 FRAMES, _ = scene(12, (48, 64))
@@ -120,8 +122,43 @@ def test_folders_and_globs_find_every_video_under_its_own_name(tmp_path):
     assert names(f"{tmp_path}/**/*.mp4") == ["cam1/a", "cam2/a"]
     assert names([tmp_path / "cam2/a.mp4"] * 2) == ["a"]
     write_images(tmp_path / "lapse", "gt{}.png")
-    assert names(tmp_path / "lapse") == ["lapse/gt-png", "lapse/in-jpg"]
+    assert names(tmp_path / "lapse") == ["lapse/gt", "lapse/in"]
     assert len(read(f"{tmp_path}/lapse/in*")[1]) == 12
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["t1.0.png", "t1.05.png", "t1.1.png", "t2.png"],
+        ["cam.1.png", "cam.2.png", "cam.10.png"],
+        ["shot1.1.png", "shot1.2.png", "shot1.10.png"],
+        ["2026-01-01_10-00-00.jpg", "2026-01-01_10-01-00.jpg", "2026-01-02_10-00-00.jpg"],
+    ],
+)
+def test_order_of_frames(names):
+    assert image_series(image_order([*names[::-1], "plot1.png"])) == {"": names}
+
+
+def test_two_cameras_in_a_folder_and_images_listed_one_by_one(tmp_path):
+    for camera in (1, 2):
+        write_images(tmp_path / "both", f"cam{camera}_{{:03}}.png")
+    assert [(each.name, len(each.images)) for each in discover(tmp_path / "both")] == [
+        ("both/cam1", 12),
+        ("both/cam2", 12),
+    ]
+    for camera in (1, 2):
+        saliflow.run(sorted(tmp_path.glob(f"both/cam{camera}*")), tmp_path / "out", "sdmd")
+    assert [each.frames for each in saliflow.open_results(tmp_path / "out").values()] == [12, 12]
+
+
+def test_named_dimensions_are_respected_and_hyperstacks_refused(tmp_path):
+    cube = xr.DataArray(FRAMES.transpose(1, 2, 3, 0), dims=("y", "x", "rgb", "time"))
+    assert np.array_equal([frame.pixels for frame in read(cube)[1]], FRAMES)
+    tifffile.imwrite(
+        tmp_path / "a.tif", FRAMES.transpose(0, 3, 1, 2)[:, :2], imagej=True, metadata={"axes": "TCYX"}
+    )
+    with pytest.raises(InputError, match="both frames and channels"):
+        read(tmp_path / "a.tif")
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):

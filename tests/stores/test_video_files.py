@@ -117,6 +117,15 @@ def test_rotation_and_wide_pixels(tmp_path):
     assert read(wide, reading=Reading(square_pixels=False))[0].size == (96, 128)
 
 
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_mirrored_clips(tmp_path, degrees):
+    def mirror(stream):
+        stream.set_display_rotation(degrees, hflip=True)
+
+    path = encode(tmp_path / "a.mp4", FRAMES[:1], prepare=mirror)
+    assert np.array_equal(read(path)[1][0].pixels, np.rot90(decode(path)[0], degrees // 90)[:, ::-1])
+
+
 def test_main_video_is_found_behind_audio_and_a_preview_track(tmp_path):
     with av.open(tmp_path / "a.mp4", "w") as container:
         audio = container.add_stream("aac", 8000)
@@ -168,7 +177,7 @@ def test_size_changes_and_clock_resets_mid_stream(tmp_path):
     parts = [encode(tmp_path / f"{side}.ts", scene(30, (side, 2 * side))[0]) for side in (48, 96)]
     (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     _, frames = read(tmp_path / "joined.ts")
-    assert {frame.pixels.shape for frame in frames} == {(48, 96, 3)}
+    assert {(frame.pixels.shape, frame.damaged) for frame in frames} == {((48, 96, 3), False)}
     assert [frame.time for frame in frames] == pytest.approx(np.arange(60) / 25)
 
 

@@ -102,6 +102,31 @@ def test_every_method_takes_tiny_black_and_repeated_frames(method, shape):
         assert saliflow.saliency(frames, method).values.shape == shape
 
 
+def test_another_packages_maps_may_be_fractions_of_any_size_in_a_reused_buffer(tmp_path):
+    class Ramp(Trail):
+        def maps(self, frames, info):
+            buffer = np.zeros((5, 5))
+            for frame in frames:
+                buffer[:] = frame.index / 5
+                yield {"saliency": buffer, "age": 0}
+
+    for maps in (
+        saliflow.saliency(FRAMES[:3], Ramp),
+        saliflow.run(FRAMES[:3], tmp_path, Ramp)["array", "trail"].saliency,
+    ):
+        assert maps[:, 9, 9].values.tolist() == [0, 51, 102]
+    with pytest.raises(saliflow.SaliflowError, match="must yield maps"):
+        saliflow.saliency(FRAMES[:9], Ramp)
+
+
+def test_renders_are_no_inputs_and_are_refused_once_the_video_has_changed(tmp_path):
+    saliflow.run(encode(tmp_path / "clip.mp4", FRAMES[:5]), tmp_path, "sdmd")
+    saliflow_command("render", tmp_path)
+    assert len(saliflow.run(tmp_path, tmp_path, "sdmd")) == 1
+    encode(tmp_path / "clip.mp4", FRAMES[5:10])
+    assert "no longer" in saliflow_command("render", tmp_path, status=1).stderr
+
+
 def test_method_that_looks_ahead_cannot_stream():
     with pytest.raises(saliflow.SaliflowError, match="looks ahead"):
         saliflow.stream(Trail).push(FRAMES[0])
@@ -126,6 +151,8 @@ def test_region_of_interest_as_polygon_text_array_and_image(tmp_path):
         ("smdd", {}, "Did you mean 'sdmd'"),
         ("sdmd", {"forgeting": 1}, "Did you mean 'forgetting'"),
         ("sdmd", {"scale": 7, "max_rank": "x"}, r"(?s)scale = 7.*max_rank = 'x'"),
+        ("sdmd", {"roi": "900,900 990,900 990,990"}, "outside the 128x96 frame"),
+        ("sdmd", {"client": "tcp://127.0.0.1:1"}, "must be a distributed.Client"),
         ("sdmd", {"start": 3, "end": 1}, "must come after"),
         (lambda frames, gain=1: frames, {"gian": 2}, "Did you mean 'gain'"),
     ],
@@ -145,7 +172,8 @@ def test_parameters_go_to_the_methods_that_have_them(tmp_path):
 def test_config_file_gives_options_and_the_command_line_wins(finished, tmp_path):
     config = tmp_path / "a.toml"
     config.write_text(
-        f'workers = 1\n[run]\nout = "{tmp_path}"\nmethod = "sdmd"\nend = "0:01"\nset.scale = 0.5\nset.max_rank = 50'
+        f'workers = 1\n[run]\nout = "{tmp_path}"\nmethods = ["sdmd"]\nthreads = true\n'
+        'end = "0:01"\nset.scale = 0.5\nset.max_rank = 50'
     )
     done = saliflow_command("run", finished / "clip.mp4", "--config", config, "--set", "scale=1", "--json")
     (result,) = json.loads(done.stdout)["results"]
@@ -177,8 +205,11 @@ def test_masks_are_the_maps_cut_at_the_threshold(finished, tmp_path):
 
 
 def test_prune_removes_only_what_a_later_run_superseded(tmp_path):
-    saliflow.run(FRAMES[:20], tmp_path, "sdmd", end=0.2)
-    old, new = (saliflow.run(FRAMES[:length], tmp_path, "sdmd").stored[0].path for length in (10, 20))
+    clip = tmp_path / "clip.mp4"
+    saliflow.run(encode(clip, FRAMES[:20]), tmp_path, "sdmd", end=0.2)
+    old, new = (
+        saliflow.run(encode(clip, FRAMES[:length]), tmp_path, "sdmd").stored[0].path for length in (10, 20)
+    )
     assert saliflow_command("prune", tmp_path, "--dry-run").stdout.startswith(f"{old}\nWould remove 1 ")
     assert old.exists()
     saliflow_command("prune", tmp_path)

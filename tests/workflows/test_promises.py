@@ -6,6 +6,7 @@ import shutil
 import signal
 import tracemalloc
 
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -44,7 +45,7 @@ def only(results):
 
 @given(st.integers(1, 300), st.integers(0, 150), st.integers(0, 80), st.integers(1, 4), st.randoms())
 def test_any_grouping_of_shards_gives_the_rows_of_each_shard_alone(length, behind, ahead, slots, random):
-    method, info = Trail(behind=behind, ahead=ahead), VideoInfo(Size(2, 2), 25, length)
+    method, info = Trail(behind=behind, ahead=ahead), VideoInfo(Size(1, 1), 25, length)
     frames = [Frame(at, at / 25, np.full((1, 1), at * 37 % 256, np.uint8)) for at in range(length)]
     shards = Shards.of(method.context(info))
     missing = [shard for shard in range(shards.count(length)) if random.random() < 0.8]
@@ -227,6 +228,33 @@ def test_nothing_is_overwritten_and_namesakes_stay_apart(tmp_path, clip):
         saliflow.run(source, out, "sdmd", **parameters)
     assert sorted(each.sizes["frame"] for each in saliflow.open_results(out).values()) == [10, 300, 300]
     assert (out / "clip/notes.txt").read_text() == "mine"
+
+
+def test_other_arrays_and_time_ranges_supersede_nothing(tmp_path, clip):
+    for length in (5, 6):
+        saliflow.run(FRAMES[:length], tmp_path / "out", "sdmd")
+        saliflow.ingest(clip, tmp_path / "out", end=length)
+    assert sorted(each.frames for each in saliflow.open_results(tmp_path / "out").values()) == [
+        5,
+        6,
+        125,
+        150,
+    ]
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "report.html"])
+def test_evaluation_leaves_others_files_alone(tmp_path, name):
+    encode(tmp_path / "set/videos/a.mp4", FRAMES[:1])
+    (tmp_path / "set/masks/a").mkdir(parents=True)
+    cut_out = np.zeros((48, 64, 4), np.uint8)
+    cut_out[:24, :, 3] = 255
+    cv2.imwrite(str(tmp_path / "set/masks/a/0.png"), cut_out)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(StoreError, match="would be replaced"):
+        scores = saliflow.evaluate(tmp_path / "set", tmp_path, "center")
+        assert (scores.tp + scores.fn).item() == 24 * 64
+        saliflow.report(tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def test_job_that_cannot_fit_is_refused_before_it_starts(tmp_path, clip, monkeypatch):

@@ -15,7 +15,6 @@ from saliflow.core.keys import versions
 from saliflow.core.video import Floats
 from saliflow.stores.datasets.gaze import Gaze
 from saliflow.stores.files import locate, put, read_if_present
-from saliflow.stores.shards import read_attrs
 from saliflow.stores.sources.source import Source
 from saliflow.workflows.evaluation.history.pinning import pinned_run
 from saliflow.workflows.evaluation.history.regression import compare
@@ -23,7 +22,7 @@ from saliflow.workflows.evaluation.jobs import FRAMES, INGEST, VideoJob
 from saliflow.workflows.evaluation.plan import Trial
 from saliflow.workflows.evaluation.request import Request
 from saliflow.workflows.evaluation.results.board import Board
-from saliflow.workflows.evaluation.results.outputs import ARRAYS, write_outputs
+from saliflow.workflows.evaluation.results.outputs import require_own_files, write_outputs
 from saliflow.workflows.evaluation.results.record import RUNS, Run, Table, VideoRecord, new_id, save_run
 from saliflow.workflows.evaluation.truth import gaze_sample
 from saliflow.workflows.run import require_room_for_all
@@ -47,8 +46,7 @@ def run_evaluation(
     samples = {folder: sample_of(folder) for folder in folders if pool.remote}
     with open_site(out, [*sources, *samples.values()], pool) as site:
         pinned = pinned_run(out)
-        for name in ARRAYS:
-            read_attrs(out / name)  # someone else's store is refused now, not after the work
+        require_own_files(out)
         require_room_for_all(site, sources, [INGEST], FRAMES)
         client_maps = frozenset(folder for folder, sample in samples.items() if site.on_client(sample))
         tables = list(score_trials(trials, site, load_salts(out, trials, renew=recompute), client_maps))

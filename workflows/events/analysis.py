@@ -1,7 +1,6 @@
 """One recording's events, from its stored blobs. No saliency is computed here."""
 
 import json
-import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -21,7 +20,6 @@ from saliflow.workflows.events.recordings import Recording
 from saliflow.workflows.events.tracks import BOX, write_tracks
 
 HEAT = "activity.jpg"
-FOLDER_NAME = re.compile(r"/events-[0-9a-f]{12}(/|$)")
 _NOTE = ".events.json"
 
 

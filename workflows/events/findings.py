@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from upath import UPath
 
-from saliflow.core.errors import StoreError, unknown_name
+from saliflow.core.errors import unknown_name
 from saliflow.stores.clock import iso
+from saliflow.stores.files import require_ours
 from saliflow.stores.shards import open_store
 from saliflow.stores.sources.source import Source
 from saliflow.stores.tables import write_csv, write_text
@@ -120,10 +121,7 @@ class Findings:
     def require_own_files(out: UPath) -> None:
         """Refuse to replace a table or a page that is someone else's, or has been given other columns."""
         for name, opening in _OPENINGS.items():
-            if (path := out / name).is_file() and path.fs.head(path.path, len(opening)) != opening.encode():
-                raise StoreError(
-                    f"{path} is not as saliflow writes it, and would be replaced. Move it, or use another folder"
-                )
+            require_ours(out / name, opening)
 
     def __repr__(self) -> str:
         return f"<{len(self.event_rows)} events in {len(self.video_rows)} videos: {self.page}>"

@@ -8,9 +8,9 @@ from upath import UPath
 from saliflow.cluster.execute import execute, explain
 from saliflow.cluster.pool import Pool
 from saliflow.cluster.tasks import Job, Task, result_of, task
-from saliflow.core.errors import InputError, SettingsError
+from saliflow.core.errors import SettingsError
 from saliflow.stores.sources.source import Source
-from saliflow.workflows.events.analysis import FOLDER_NAME, Found, Videos, analyse, folder_of
+from saliflow.workflows.events.analysis import Found, Videos, analyse, folder_of
 from saliflow.workflows.events.findings import Failed, Findings, Searched
 from saliflow.workflows.events.media import media_tasks
 from saliflow.workflows.events.page import write_page
@@ -28,14 +28,6 @@ def search(
     on_searched: Callable[[Searched], None] | None = None,
 ) -> Findings:
     """One bad input does not stop the rest. `on_searched` hears of each recording as it is finished."""
-    # Where the output is the input folder, an earlier search's clips and pictures are found among the inputs.
-    sources = [
-        each
-        for each in sources
-        if not (each.location.startswith(str(out)) and FOLDER_NAME.search(each.location))
-    ]
-    if not sources:
-        raise InputError(f"the inputs are all clips and pictures that an earlier search wrote to {out}")
     if request.join and any(each.reading.start or each.reading.end for each in sources):
         raise SettingsError("a start or an end cuts every file, so the files cannot also be joined")
     if (pattern := request.clock.time_pattern) and not any(

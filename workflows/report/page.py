@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from upath import UPath
 
 from saliflow.pipeline.metrics.catalog import METRICS
+from saliflow.stores.files import require_ours
 from saliflow.stores.tables import write_text
 from saliflow.workflows.evaluation.history.pinning import pinned_id
 from saliflow.workflows.evaluation.pictures import ranking_metric
@@ -18,6 +19,7 @@ from saliflow.workflows.evaluation.results.summary import load_summary
 from saliflow.workflows.report import plots
 
 WORST_SHOWN = 6
+PAGE = "report.html"
 TREND_RUNS = 90
 
 
@@ -30,6 +32,8 @@ class Shot(NamedTuple):
 
 def write_report(out: UPath, page: UPath | None = None, run_id: str | None = None) -> UPath:
     """Write the page about a run, by default the latest, and return its path."""
+    page = page / PAGE if page and page.is_dir() else page or out / PAGE
+    require_ours(page, '<!doctype html>\n<html lang="en" data-generator="saliflow">')
     run, pinned = load_run(out, run_id), pinned_id(out)
     ids = [each for each in run_ids(out) if each <= run.id]
     runs = [load_run(out, each) for each in ids if each in ids[-TREND_RUNS:] or each == pinned]
@@ -43,7 +47,6 @@ def write_report(out: UPath, page: UPath | None = None, run_id: str | None = Non
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     templates.tests["nan"] = math.isnan
     sections = [section(out, table, run, runs, pinned) for table in run.tables]
-    page = page or out / "report.html"
     write_text(
         page, templates.get_template("report.html").render(run=run, sections=sections, metrics=METRICS)
     )

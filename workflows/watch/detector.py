@@ -16,7 +16,7 @@ from saliflow.pipeline.events.pictures import with_boxes
 from saliflow.pipeline.events.rules import Rules
 from saliflow.pipeline.events.stills import THUMBNAIL_SIDE
 from saliflow.stores.shards import FRAME_COORDINATES
-from saliflow.stores.sources.picture import Converter, quarter_turns
+from saliflow.stores.sources.picture import Converter, Orientation
 from saliflow.workflows.events.tracks import EVENT_VARIABLE, OBJECT_VARIABLES, object_row
 from saliflow.workflows.stream import Stepper
 
@@ -26,9 +26,9 @@ SLOTS = 16
 class Detector:
     def __init__(self, blobs: Blobs, rules: Rules, info: VideoInfo, first: av.VideoFrame) -> None:
         self.info, self._blobs, self._map_size = info, blobs, blobs.map_size(info)
-        turns = quarter_turns(first)
-        self._convert = Converter(blobs.spec(info), turns)
-        self._shrink = Converter(FrameSpec(info.size.within(THUMBNAIL_SIDE), "rgb"), turns)
+        orientation = Orientation.of(first)
+        self._convert = Converter(blobs.spec(info), orientation)
+        self._shrink = Converter(FrameSpec(info.size.within(THUMBNAIL_SIDE), "rgb"), orientation)
         self._stepper = Stepper(blobs, info)
         self._linker, self._finder = Linker(1 / info.fps), EventFinder(rules, info.size, 1 / info.fps)
         self._peaks: dict[int, av.VideoFrame] = {}

@@ -8,7 +8,9 @@ from typing import Any
 import xarray as xr
 from upath import UPath
 
+from saliflow.core.errors import StoreError
 from saliflow.stores.arrays import write_dataset
+from saliflow.stores.shards import read_attrs
 from saliflow.stores.tables import write_csv, write_text
 from saliflow.workflows.evaluation.history.pinning import pinned_id
 from saliflow.workflows.evaluation.results import arrays, markup, sheets
@@ -17,6 +19,7 @@ from saliflow.workflows.evaluation.results.record import Run, all_runs, load_run
 from saliflow.workflows.evaluation.results.sheets import Sheet
 
 ARRAYS = BY_VIDEO, BY_FRAME, BY_RUN = "scores.zarr", "frame_scores.zarr", "history.zarr"
+TABLES = "metrics.csv", "summary.csv", "significance.csv", "tables.md", "tables.tex"
 METRICS_COLUMNS = (
     "dataset",
     "protocol",
@@ -52,6 +55,17 @@ TEST_COLUMNS = (
     "p",
     "better",
 )
+
+
+def require_own_files(out: UPath) -> None:
+    """Someone else's tables or stores under our names are refused before the work, not after it."""
+    for name in ARRAYS:
+        read_attrs(out / name)
+    for name in () if run_ids(out) else TABLES:
+        if (out / name).exists():
+            raise StoreError(
+                f"{out / name} is from no evaluation, and would be replaced. Move it, or use another folder"
+            )
 
 
 def write_outputs(out: UPath, run: Run, boards: Sequence[Board]) -> xr.Dataset:
