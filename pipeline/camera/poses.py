@@ -38,11 +38,14 @@ def carry(image: Floats, pose: Floats, interpolation: int = cv2.INTER_LINEAR) ->
 
 
 def beyond(pose: Floats, size: Size) -> Bytes:
-    """The mask of what `pose` does not carry a picture to. The picture's rim, often a dark line, is left out."""
+    """The mask of what `pose` does not carry a picture to. Both frames' rims, often dark lines, are in it."""
     if pose is AT_REST:
         return np.zeros(size, np.uint8)
     right, bottom = size.width - 1 - _RIM, size.height - 1 - _RIM
     corners = (
         np.array([(_RIM, _RIM, 1), (right, _RIM, 1), (right, bottom, 1), (_RIM, bottom, 1)]) @ pose[:2].T
     )
-    return cv2.fillConvexPoly(np.full(size, 255, np.uint8), np.rint(corners).astype(np.int32), (0,))
+    mask = np.full(size, 255, np.uint8)
+    cv2.fillConvexPoly(mask, np.rint(corners).astype(np.int32), (0,))
+    mask[:_RIM] = mask[-_RIM:] = mask[:, :_RIM] = mask[:, -_RIM:] = 255
+    return mask

@@ -84,7 +84,10 @@ class Detector:
         if upkeep:
             arrived = records["travelled"] & outlines.plausible()
             lasting = records["moved"] & (solid | arrived | (records["area"] > 0.01 * area))
-            self._absorb(tracks.regions.select(records["idle"] > np.where(lasting, self._linger, 0.5)))
+            stale = records["idle"] > np.where(lasting, self._linger, 0.5)
+            # Under shake a flaw in the plate never looks idle, but it gets nowhere and has no outline of its own.
+            flawed = records["confirmed"] & ~records["travelled"] & ~outlines.plausible()
+            self._absorb(tracks.regions.select(stale | (flawed & self.anchor.shaken(now))))
 
     def _lay_ghosts(self, frame: Bytes, now: float) -> Ghosts | None:
         """Absorb the resting parts of regions that are no objects. A ghost may still touch what has left it."""
