@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -28,6 +29,7 @@ def shared():
 def data(shared):
     """The real data sets in their publishers' layouts, unpacked once a machine."""
     folder = Path(os.environ.get("SALIFLOW_TEST_DATA", Path(tempfile.gettempdir()) / "saliflow-test-data"))
-    if not (folder / "clips").is_dir():
-        subprocess.run([sys.executable, shared / "unpack", folder], check=True)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "clips").is_dir():
+            subprocess.run([sys.executable, shared / "unpack", folder], check=True)
     return folder

@@ -38,8 +38,8 @@ class Stream:
     def __init__(self, method: Method, fps: float) -> None:
         self._method, self._fps = method, fps
         self._stepper: Stepper | None = None
-        self._count = 0
-        self._time = self._offset = 0.0
+        self._count = self._guessed = 0
+        self._time = self._last_given = self._offset = 0.0
         self.row: Row = {}
         """All that the method gave for the last frame, at its working size."""
 
@@ -71,8 +71,11 @@ class Stream:
     def _advance(self, time: float | None) -> float:
         """Seconds since the first frame. A missing time, or one that does not increase, counts as one interval."""
         if self._count and time is not None and time + self._offset > self._time:
-            self._time = time + self._offset
+            self._time, self._guessed = time + self._offset, 0
+            self._last_given = self._time
         else:
-            self._time += bool(self._count) / self._fps
+            # Counted, not summed, so that the times are exactly those of an array at this rate.
+            self._guessed += bool(self._count)
+            self._time = self._last_given + self._guessed / self._fps
             self._offset = self._offset if time is None else self._time - time
         return self._time
