@@ -23,6 +23,8 @@ class _Past:
     """Where the object began, until it has left that place."""
     busy: float = 1.0
     """The share of the last moments in which it moved."""
+    unrest: float = 0.0
+    """The recent peak of the disturbance around it, since shake passes through stillness as it turns."""
     seat: Box | None = None
     """Where it has come to rest."""
 
@@ -48,8 +50,10 @@ class Evidence:
             past.origin = None
         if past.seat and self._has_left(box, past.seat):
             past.seat, past.busy = None, 1.0
-        moving = movement >= self._least + (_WAVER * sighting.unrest if past.seat else 0)
-        past.busy += (moving - past.busy) * -math.expm1((past.seen - time) / _SETTLING_SECONDS)
+        kept = math.exp((past.seen - time) / _SETTLING_SECONDS)
+        past.unrest = max(sighting.unrest, kept * past.unrest)
+        moving = movement >= self._least + (_WAVER * past.unrest if past.seat else 0)
+        past.busy += (moving - past.busy) * (1 - kept)
         past.seen, past.seat = time, None if past.busy > 0.5 else past.seat or box
         if past.origin and sighting.score < _PLAIN_SCORE:
             return _DOUBT * (moving and movement >= _BRISK * self._least)
