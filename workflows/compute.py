@@ -1,29 +1,27 @@
 """The job that every command builds on: one method on one video, into a store, reusing what is there."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from upath import UPath
 
 from saliflow.cluster.pool import Pool
-from saliflow.cluster.tasks import Job, Task, report, result_of, spare_threads, task
+from saliflow.cluster.tasks import Job, Task, report, result_of, task
 from saliflow.core.errors import InputError
 from saliflow.core.keys import code_key, digest, versions
 from saliflow.core.method import Method, Row, Variant
-from saliflow.core.video import VideoInfo
+from saliflow.core.video import Frame, VideoInfo
 from saliflow.stores.files import require_room
 from saliflow.stores.results import make_current, store_path, video_name
 from saliflow.stores.shards import FRAME_COORDINATES, Record, ShardStore, done_shards, read_attrs, row_bytes
 from saliflow.stores.sources.source import Source
-from saliflow.stores.sources.video import IndexedVideo, ThreadedDamageError, Video
+from saliflow.stores.sources.video import IndexedVideo, Video
+from saliflow.workflows.decoding import with_frames
 from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
 from saliflow.workflows.stopwatch import Stopwatch
-
-T = TypeVar("T")
 
 _RANGES_NAMED = 5
 
@@ -141,19 +139,11 @@ def _begin(
     return _finalise(work)
 
 
-def with_decoder_threads(attempt: Callable[[int], T]) -> T:
-    """`attempt(threads)` with all spare threads, and again with one if the video turns out to be damaged."""
-    with suppress(ThreadedDamageError):
-        return attempt(spare_threads())
-    return attempt(1)
-
-
 def _write_shards(work: _Work, video: Video, run: range, start: int) -> None:
     """Write those shards of `run` that have no record yet."""
 
-    def attempt(threads: int) -> None:
+    def write(frames: Iterator[Frame]) -> None:
         done = done_shards(work.store.path)
-        frames = video.frames(work.method.spec(work.info), threads=threads)
         watch, charged = Stopwatch.ready_for(work.method), 0.0
         wanted = (shard for shard in run if shard not in done)
         rows = restarted_rows(work.method, work.info, frames, wanted, start=start, watch=watch)
@@ -165,7 +155,7 @@ def _write_shards(work: _Work, video: Video, run: range, start: int) -> None:
             work.store.record(shard, Record(length, {"damaged": damaged, "seconds": watch.method - charged}))
             charged = watch.method
 
-    with_decoder_threads(attempt)
+    with_frames(video, work.method.spec(work.info), write)
 
 
 def _noting_damage(rows: Iterable[Row], damaged: list[list[int]]) -> Iterator[Row]:

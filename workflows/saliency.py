@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -17,12 +17,13 @@ from saliflow.cluster.tasks import Job, report, task
 from saliflow.core.errors import InputError
 from saliflow.core.method import Method, Variant
 from saliflow.core.pixels import resize
-from saliflow.core.video import Bytes, Size, VideoInfo
+from saliflow.core.video import Bytes, Frame, Size, VideoInfo
 from saliflow.stores.files import locate
 from saliflow.stores.shards import FRAME_COORDINATES, open_store, row_bytes
 from saliflow.stores.sources.source import Source
 from saliflow.stores.sources.video import IndexedVideo, Video
-from saliflow.workflows.compute import damage_report, with_decoder_threads
+from saliflow.workflows.compute import damage_report
+from saliflow.workflows.decoding import with_frames
 from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
 from saliflow.workflows.site import open_site
 
@@ -130,9 +131,8 @@ def _in_memory(video: Video, method: Method, names: list[str], pool: Pool) -> Jo
 def _columns(
     video: Video, info: VideoInfo, method: Method, names: list[str], run: range, start: int
 ) -> Columns:
-    def attempt(threads: int) -> Columns:
+    def collect(frames: Iterator[Frame]) -> Columns:
         columns: Mapping[str, list[Any]] = {name: [] for name in names}
-        frames = video.frames(method.spec(info), threads=threads)
         for _, row in restarted_rows(method, info, frames, iter(run), start=start):
             report(done=1)
             for name, column in columns.items():
@@ -140,7 +140,7 @@ def _columns(
         return dict(columns)
 
     report(expected=video.expected_frames)
-    return with_decoder_threads(attempt)
+    return with_frames(video, method.spec(info), collect)
 
 
 def _through_store(source: Source, variant: Variant, names: list[str], pool: Pool) -> Columns:

@@ -30,7 +30,6 @@ from saliflow.stores.sources.video import (
 TIME_DECIMALS = 9  # so that both ways of reading give the very same times
 _FRAMES_CHECKED = 8
 _LEVEL_SAMPLES = 16
-_THREADS_PAY_FROM = 200_000  # pixels
 
 Picture = tuple[av.VideoFrame, bool]
 
@@ -46,7 +45,6 @@ class Encoded(Video):
         self, threads: int, keyframes: Ints | None = None, spare: Callable[[int], bool] | None = None
     ) -> Iterator[Picture]:
         """From the start, or from the last of `keyframes`; those before it only serve to seek early enough."""
-        threads = threads if self.size.area >= _THREADS_PAY_FROM else 1
         after_loss, spoiled = set(self.after_loss.tolist()), False
         with self.container.open(threads) as (container, stream):
             source = packets(container, stream)
