@@ -19,13 +19,22 @@ _BATCH_PIXELS, _LONGEST_BATCH, _BATCHES = 1_100_000, 8, 4
 
 
 def with_frames(video: Video, spec: FrameSpec, consume: Callable[[Iterator[Frame]], T]) -> T:
-    """`consume(frames)`, decoded on all spare threads; and again on one, if the video turns out to be damaged."""
-    threads = spare_threads()
-    if threads > 1 and video.size.area >= _THREADS_PAY_FROM and not isinstance(video, ArrayVideo):
-        frames = _read_ahead(video.frames(spec, threads=threads), spec.size)
-        with suppress(ThreadedDamageError), closing(frames):
+    """`consume(frames)`, with the frames decoded on other threads where that is faster."""
+
+    def attempt(threads: int) -> T:
+        if threads == 1 or video.size.area < _THREADS_PAY_FROM or isinstance(video, ArrayVideo):
+            return consume(video.frames(spec))
+        with closing(_read_ahead(video.frames(spec, threads=threads), spec.size)) as frames:
             return consume(frames)
-    return consume(video.frames(spec))
+
+    return with_decoder_threads(attempt)
+
+
+def with_decoder_threads(attempt: Callable[[int], T]) -> T:
+    """`attempt(threads)` with all spare threads, and again with one if the video turns out to be damaged."""
+    with suppress(ThreadedDamageError):
+        return attempt(spare_threads())
+    return attempt(1)
 
 
 def _read_ahead(frames: Iterator[Frame], size: Size) -> Generator[Frame, None, None]:

@@ -19,7 +19,7 @@ from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries, require_room
 from saliflow.stores.sources.container import Container
 from saliflow.stores.sources.video import TIME_SLACK, IndexedVideo, Video
-from saliflow.workflows.compute import with_decoder_threads
+from saliflow.workflows.decoding import with_decoder_threads
 from saliflow.workflows.events.analysis import Found, Videos
 from saliflow.workflows.events.recordings import Recording
 from saliflow.workflows.events.tracks import read_boxes
