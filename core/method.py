@@ -55,6 +55,9 @@ class Method(Settings):
     version: ClassVar[str | None] = None
     """For methods of other packages: their results are reused only while this stays the same."""
 
+    brief: ClassVar[bool] = False
+    """Its steps are so short that on small video, more threads would only wait for Python's lock."""
+
     causal: bool = False
     """Use no later frame for any map, as a live stream must."""
     roi: Region | None = None

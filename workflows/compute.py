@@ -19,8 +19,8 @@ from saliflow.stores.results import make_current, store_path, video_name
 from saliflow.stores.shards import FRAME_COORDINATES, Record, ShardStore, done_shards, read_attrs, row_bytes
 from saliflow.stores.sources.source import Source
 from saliflow.stores.sources.video import IndexedVideo, Video
-from saliflow.workflows.decoding import with_frames
-from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
+from saliflow.workflows.decoding import runs_for, with_frames
+from saliflow.workflows.restarts import Shards, restarted_rows
 from saliflow.workflows.stopwatch import Stopwatch
 
 _RANGES_NAMED = 5
@@ -85,7 +85,7 @@ def compute(
         fed = work.shards.fed_for(run)
         return task(_write_shards, work, video.part(fed.start, fed.stop), run, fed.start, on_client=on_client)
 
-    yield [shard_task(run) for run in runs_of(missing, pool.slots)]
+    yield [shard_task(run) for run in runs_for(missing, work.method, video.size, pool)]
     return (yield from result_of(task(_finalise, work, on_client=on_client)))
 
 

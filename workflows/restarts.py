@@ -50,11 +50,16 @@ class Shards:
         return range(2**40 if self.period else 1)
 
 
-def runs_of(missing: Sequence[int], slots: int) -> Iterator[range]:
-    """Consecutive shards for one decoder each: long runs first, to seek little, and short ones to end together."""
+def runs_of(missing: Sequence[int], slots: int, *, taper: bool = True) -> Iterator[range]:
+    """Consecutive shards for one decoder each, in long runs so as to seek little.
+
+    With `taper`, the last runs are short so that workers end together. Threads need none: their decoders
+    spread to the cores that fall idle.
+    """
     at = 0
     while at < len(missing):
-        longest = min(_LONGEST_RUN, math.ceil((len(missing) - at) / (1.5 * slots if slots > 1 else 1)))
+        share = (len(missing) - at) / (1.5 * slots) if taper and slots > 1 else len(missing) / slots
+        longest = min(_LONGEST_RUN, math.ceil(share), len(missing) - at)
         length = 1
         while length < longest and missing[at + length] == missing[at] + length:
             length += 1

@@ -23,8 +23,8 @@ from saliflow.stores.shards import FRAME_COORDINATES, open_store, row_bytes
 from saliflow.stores.sources.source import Source
 from saliflow.stores.sources.video import IndexedVideo, Video
 from saliflow.workflows.compute import damage_report
-from saliflow.workflows.decoding import with_frames
-from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
+from saliflow.workflows.decoding import runs_for, with_frames
+from saliflow.workflows.restarts import Shards, restarted_rows
 from saliflow.workflows.site import open_site
 
 MEMORY_BYTES = 64 * 2**20
@@ -116,7 +116,7 @@ def saliency(source: Source, variant: Variant, pool: Pool) -> xr.DataArray:
 def _in_memory(video: Video, method: Method, names: list[str], pool: Pool) -> Job[Columns]:
     info, shards = video.info, Shards.of(method.context(video.info))
     if isinstance(video, IndexedVideo):
-        runs = list(runs_of(range(shards.count(len(video.times))), pool.slots))
+        runs = list(runs_for(range(shards.count(len(video.times))), method, video.size, pool))
         spans = [shards.fed_for(run) for run in runs]
         tasks = [
             task(_columns, video.part(span.start, span.stop), info, method, names, run, span.start)

@@ -23,6 +23,7 @@ Command = Callable[..., Any]
 # Processes take seconds to start, and win only where Python's lock is what threads would wait for.
 _PROCESSES_FROM_BYTES = 40e6
 _PROCESSES_FROM_INPUTS = 100
+_PIXELS_A_THREAD = 150_000  # frames this large for each thread keep them all in the decoder, without the lock
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class Common:
         from saliflow.cluster.pool import core_count, open_pool
 
         workers = self.workers or core_count()
-        processes = self.processes if self.processes is not None else workers > 1 and _is_large(sources)
+        processes = self.processes or isolation_needed()
+        if self.processes is None and not processes and not self.scheduler:
+            with restart_on_crash():
+                processes = _processes_pay(sources, workers)
         with ExitStack() as stack:
             client = None
-            if self.scheduler or processes or isolation_needed():
+            if self.scheduler or processes:
                 from saliflow.cluster.connect import local_client, remote_client
 
                 client = stack.enter_context(
@@ -54,13 +58,13 @@ class Common:
             yield stack.enter_context(open_pool(client, workers=workers, progress=not self.quiet))
 
 
-def _is_large(sources: Sequence["Source"]) -> bool:
-    if any(each.private for each in sources):
+def _processes_pay(sources: Sequence["Source"], workers: int) -> bool:
+    if workers == 1 or any(each.private for each in sources):
         return False
-    return (
-        len(sources) >= _PROCESSES_FROM_INPUTS
-        or sum(each.stored_bytes() for each in sources) >= _PROCESSES_FROM_BYTES
-    )
+    many = len(sources) >= _PROCESSES_FROM_INPUTS
+    if not many and sum(each.stored_bytes() for each in sources) < _PROCESSES_FROM_BYTES:
+        return False
+    return sources[len(sources) // 2].header_area() < _PIXELS_A_THREAD * workers
 
 
 def _with_options(command: Command, *options: Command) -> Command:

@@ -118,6 +118,13 @@ class Source:
             )
         return 0
 
+    def header_area(self) -> int:
+        """Pixels a frame, if it is a video file whose header says so; else 0."""
+        if self.array is None and not self.images and self.suffix != ".zarr":
+            with suppress(OSError, SaliflowError), Container(self.location).open() as (_, stream):
+                return stream.width * stream.height
+        return 0
+
     def open(self) -> Video:
         reading = self.reading
         video = self._whole()

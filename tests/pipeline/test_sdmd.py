@@ -91,7 +91,7 @@ def test_fast_root_is_the_nearest_or_is_withheld(coefficients):
 def test_filter_equals_two_spatial_blurs():
     image = np.random.default_rng(0).uniform(0, 255, (45, 61)).astype(np.float32)
     narrow, wide = (scipy.ndimage.gaussian_filter(image, sigma, truncate=8) for sigma in (2, 10))
-    assert np.abs(difference_of_gaussians(image) - (narrow - wide)).max() < 0.01
+    assert np.abs(difference_of_gaussians(image) - (narrow - wide)).max() < 0.05
 
 
 def test_form_follows_from_the_parameters():

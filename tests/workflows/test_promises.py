@@ -22,6 +22,7 @@ from saliflow.cluster.connect import local_client
 from saliflow.core import keys
 from saliflow.core.errors import StoreError
 from saliflow.core.video import Frame, Size, VideoInfo
+from saliflow.pipeline.methods.sdmd import Sdmd
 from saliflow.workflows.restarts import Shards, restarted_rows, runs_of
 
 FRAMES, _ = scene(300, (48, 64))
@@ -54,7 +55,7 @@ def test_any_grouping_of_shards_gives_the_rows_of_each_shard_alone(length, behin
         fed = shards.fed(shard)
         rows = zip(fed, method.maps(iter(frames[fed.start : fed.stop]), info), strict=False)
         expected += [(at, row["age"], row["saliency"].item()) for at, row in rows if at in shards.own(shard)]
-    for run in runs_of(missing, slots):
+    for run in runs_of(missing, slots, taper=random.random() < 0.5):
         fed = shards.fed_for(run)
         rows = restarted_rows(method, info, iter(frames[fed.start : fed.stop]), iter(run), start=fed.start)
         found += [(row["frame"], row["age"], row["saliency"].item()) for _, row in rows]
@@ -62,7 +63,8 @@ def test_any_grouping_of_shards_gives_the_rows_of_each_shard_alone(length, behin
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
-def test_one_answer_on_any_workers_and_through_any_interface(tmp_path, client, name):
+def test_one_answer_on_any_workers_and_through_any_interface(tmp_path, client, name, monkeypatch):
+    monkeypatch.setattr(Sdmd, "brief", False)  # or threads would not split so small a video
     clip = encode(tmp_path / name, scene(1300, (48, 64))[0])
     one = only(saliflow.run(clip, tmp_path / "one", "sdmd", workers=1))
     for place, options in {"three": {"workers": 3}, "cluster": {"client": client}}.items():

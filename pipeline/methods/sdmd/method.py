@@ -20,6 +20,7 @@ class Sdmd(Method):
     """Motion saliency by streaming dynamic mode decomposition: soft blobs on what moves."""
 
     name: ClassVar[str] = "sdmd"
+    brief: ClassVar[bool] = True
 
     scale: float = Field(0.25, gt=0, le=1)
     """The working size, as a share of the source's."""

@@ -6,7 +6,9 @@ import numpy as np
 
 from saliflow.core.video import Floats
 
-_STOPPED = 1e-5  # frequencies that the filter weakens to less than this are left out
+_STOPPED = (
+    1e-3  # frequencies that the filter weakens to less than this cannot show in 8 bits, and are left out
+)
 
 
 def difference_of_gaussians(image: Floats, *, narrow: float = 2.0, wide: float = 10.0) -> Floats:
