@@ -2,7 +2,7 @@
 
     python benchmarks/scaling.py WORK [--only speedup|load]
 
-The scheduler and the workers are processes of their own, started before the clock.
+The scheduler and the workers are started by `saliflow-cluster`, with TLS, before the clock.
 """
 
 import argparse
@@ -15,39 +15,53 @@ from pathlib import Path
 
 import inputs
 import psutil
-from distributed import Client
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from services import Services
+from services import Services, free_port
+
+SCRIPT = Path(__file__).parents[1] / "cluster/deploy/saliflow-cluster"
 
 
 @contextmanager
-def cluster(workers, warm_up_clip):
-    with Services() as services:
-        scheduler, address = services.scheduler()
-        processes = [psutil.Process(services.worker(address).pid) for _ in range(workers)]
-        with Client(address) as client, tempfile.TemporaryDirectory() as out:
-            client.wait_for_workers(workers)
-            inputs.command("run", warm_up_clip, "-o", out, "-m", "sdmd", "--scheduler", address)
-        yield address, psutil.Process(scheduler.pid), processes
+def cluster(workers, warm_up_clips):
+    """The words that run saliflow on a new cluster, and the processes of its scheduler and workers."""
+    with Services() as services, tempfile.TemporaryDirectory() as keys:
+        subprocess.run([SCRIPT, "keys", keys], check=True)
+        address = f"tls://127.0.0.1:{free_port()}"
+        started = [services.start(SCRIPT, "scheduler", keys, "--host", address)]
+        for _ in range(workers):
+            started.append(
+                services.start(SCRIPT, "workers", keys, address, 1, "--no-nanny", "--host", "127.0.0.1")
+            )
+        words = [SCRIPT, "client", keys, *inputs.SALIFLOW, "run", "-q", "--scheduler", address]
+        for turn in range(2):  # the first may end before every worker has joined
+            subprocess.run([*words, warm_up_clips, "-o", f"{keys}/{turn}", "-m", "sdmd"], check=True)
+        scheduler, *processes = (psutil.Process(each.pid) for each in started)
+        yield words, scheduler, processes
+
+
+def ceiling(video):
+    """What two cores give over one when two decoders share nothing."""
+    started = time.perf_counter()
+    inputs.decode(video, threads=1)
+    return (time.perf_counter() - started) / inputs.decode_on_each_core(video)
 
 
 def cpu(process):
     return sum(process.cpu_times()[:2])
 
 
-def watched(source, method, address, scheduler, workers):
+def watched(source, method, words, scheduler, workers):
     """Run the command, and follow the first result, the memory and where the CPU time goes."""
     with tempfile.TemporaryDirectory() as out:
         before = [cpu(each) for each in (scheduler, *workers)]
         started, first, memory = time.perf_counter(), None, []
-        words = [*inputs.SALIFLOW, "run", source, "-o", out, "-m", method, "-q", "--scheduler", address]
-        client = psutil.Popen(words, stdout=subprocess.DEVNULL)
+        client = psutil.Popen([*words, source, "-o", out, "-m", method])
         while client.status() != psutil.STATUS_ZOMBIE:
             if first is None and next(Path(out).glob("*/*.zarr/.shards/*.json"), None):
                 first = time.perf_counter() - started
             memory.append([each.memory_info().rss / 2**20 for each in (client, scheduler)])
-            time.sleep(0.1)
+            time.sleep(0.2)
         wall, client_cpu = time.perf_counter() - started, cpu(client)
         assert client.wait() == 0
     scheduler_cpu, *worker_cpu = (
@@ -74,9 +88,10 @@ def main():
 
     if options.only != "load":
         jobs = {
-            "40 videos of a minute": inputs.copies(work, inputs.video(work, 320, 240, 1500), 40),
+            "60 videos of a minute": inputs.copies(work, inputs.video(work, 320, 240, 1500), 60),
             "one MP4 of an hour": inputs.video(work, 320, 240, 90_000),
         }
+        print(f"this machine's ceiling: {ceiling(inputs.video(work, 320, 240, 15_000)):.2f}x")
         seconds = {}
         for workers in (1, 2):
             with cluster(workers, warm_up) as running:

@@ -19,7 +19,10 @@ _LOCAL_SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
     # The executor retries a task that was on a dying worker by itself, and alone.
     "distributed.scheduler.allowed-failures": 0,
+    # Dask's profiler and its watch on the event loop wake 150 times a second, and take the lock from the task.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
     # No HTTP route, so that nothing on the ports that Dask opens in any case can be asked for.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],

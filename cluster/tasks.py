@@ -13,7 +13,7 @@ from saliflow.core.redact import redact
 
 T = TypeVar("T")
 
-REPORT_EVERY = 0.25  # seconds
+REPORT_EVERY = 0.5  # seconds
 STORAGE_PAUSES = (1, 2, 4, 8, 15, 30)  # seconds between tries while storage fails
 _PASSING_ERRNOS = {errno.EIO, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, 121}  # s3fs uses 121
 _PASSING_MODULES = ("botocore", "aiobotocore", "aiohttp")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from saliflow.cli.options import Common, common_options, read_toml, set_option
+from saliflow.cli.config import read_toml
+from saliflow.cli.options import Common, common_options, set_option
 from saliflow.cli.output import Exit, complain, print_json, print_table, say
 
 if TYPE_CHECKING:
