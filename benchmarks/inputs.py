@@ -1,11 +1,9 @@
 """Generated inputs for the benchmarks, made once and kept in a work folder."""
 
 import itertools
-import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import av
@@ -90,14 +88,6 @@ def decode(path, threads=0):
         stream = file.streams.video[0]
         stream.thread_type, stream.thread_count = "AUTO", threads
         return sum(1 for _ in file.decode(stream))
-
-
-def decode_on_each_core(path):
-    """Seconds for one decoding, if the cores shared it perfectly: the lowest floor there is."""
-    cores, started = len(os.sched_getaffinity(0)), time.perf_counter()
-    with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(decode, [path] * cores, [1] * cores))
-    return (time.perf_counter() - started) / cores
 
 
 class Usage(NamedTuple):

@@ -40,13 +40,6 @@ def cluster(workers, warm_up_clips):
         yield words, scheduler, processes
 
 
-def ceiling(video):
-    """What two cores give over one when two decoders share nothing."""
-    started = time.perf_counter()
-    inputs.decode(video, threads=1)
-    return (time.perf_counter() - started) / inputs.decode_on_each_core(video)
-
-
 def cpu(process):
     return sum(process.cpu_times()[:2])
 
@@ -91,7 +84,6 @@ def main():
             "60 videos of a minute": inputs.copies(work, inputs.video(work, 320, 240, 1500), 60),
             "one MP4 of an hour": inputs.video(work, 320, 240, 90_000),
         }
-        print(f"this machine's ceiling: {ceiling(inputs.video(work, 320, 240, 15_000)):.2f}x")
         seconds = {}
         for workers in (1, 2):
             with cluster(workers, warm_up) as running:

@@ -79,6 +79,11 @@ class Pool:
         """How many tasks run at once."""
         return self._size
 
+    @property
+    def has_jobs_to_spare(self) -> bool:
+        """Whether enough jobs remain to keep every slot busy without splitting any."""
+        return self.progress.jobs - self.progress.finished_jobs >= 4 * self.slots
+
     def submit(self, task: Task, job: int, *, company: int) -> Any:
         """A future of `perform`'s result. `company` counts the tasks that are running or waiting."""
         threads = min(_MOST_DECODER_THREADS, 2 * self._size // company) if company <= self._size > 1 else 1

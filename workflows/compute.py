@@ -24,6 +24,7 @@ from saliflow.workflows.restarts import Shards, restarted_rows
 from saliflow.workflows.stopwatch import Stopwatch
 
 _RANGES_NAMED = 5
+_SHARDS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def compute(
 ) -> Job[Stored]:
     """Store `variant`'s rows for `source` under `out`. A new `salt` makes a new key, and so forces the work."""
     identity = [*variant.method.identity(), salt]
-    begun = yield from result_of(task(_begin, source, variant, identity, out, on_client=on_client))
+    at_once = _SHARDS_AT_ONCE if pool.has_jobs_to_spare else 1
+    begun = yield from result_of(task(_begin, source, variant, identity, out, at_once, on_client=on_client))
     if isinstance(begun, Stored):
         return begun
     work, video, missing = begun
@@ -90,9 +92,9 @@ def compute(
 
 
 def _begin(
-    source: Source, variant: Variant, identity: list[Any], out: UPath
+    source: Source, variant: Variant, identity: list[Any], out: UPath, at_once: int
 ) -> Stored | tuple[_Work, IndexedVideo, list[int]]:
-    """Probe and plan. What cannot be split is done at once, so that a short clip is a single task."""
+    """Probe and plan. Up to `at_once` shards, or what cannot be split, are done here: a clip is a single task."""
     key = result_key(source, identity)
     path = store_path(out, video_name(out, source.name, source.origin), variant.name, key)
     if attrs := read_attrs(path):
@@ -133,9 +135,9 @@ def _begin(
     )
     make_current(path)
     report(expected=max(0, video.expected_frames - len(done) * (shards.period or video.expected_frames)))
-    if isinstance(video, IndexedVideo) and total > 1:
+    if isinstance(video, IndexedVideo) and total > at_once:
         return work, video, missing
-    _write_shards(work, video, range(1) if isinstance(video, IndexedVideo) else shards.all(), 0)
+    _write_shards(work, video, range(total) if isinstance(video, IndexedVideo) else shards.all(), 0)
     return _finalise(work)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from saliflow.cli.config import config_option
 from saliflow.cli.events import rule_options
-from saliflow.cli.options import config_option
 from saliflow.cli.output import Exit
 
 
