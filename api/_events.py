@@ -1,11 +1,10 @@
 """The public functions that find events."""
 
 import os
-import warnings
 from typing import TYPE_CHECKING, Any
 
+from saliflow._problems import warn_or_raise
 from saliflow.cluster.pool import open_pool
-from saliflow.core.errors import InputError
 from saliflow.pipeline.registry import DEFAULT_METHOD, MethodLike
 from saliflow.stores.files import Location, locate
 from saliflow.stores.live import Camera
@@ -47,10 +46,7 @@ def events(
     sources = discover(inputs, reading, skip=folder)
     with open_pool(client, workers=workers, progress=progress) as pool:
         findings = search(sources, request, folder, pool)
-    if not findings.searched:
-        raise InputError("\n".join(findings.problems))
-    for problem in findings.problems:
-        warnings.warn(problem, stacklevel=2)
+    warn_or_raise(findings.problems, all_failed=not findings.searched)
     return findings
 
 
@@ -69,10 +65,8 @@ def watch(
     it records under `out` is complete however the loop ends.
     """
     own = {key: value for key in Patience.model_fields if (value := options.pop(key, None)) is not None}
-    request, patience = (
-        Request.of(method, options | {"causal": True}, maps=maps),
-        Patience.parse(own, "watch"),
-    )
+    request = Request.of(method, options | {"causal": True}, maps=maps)
+    patience = Patience.parse(own, "watch")
     camera, folder = Camera.at(stream), None if out is None else locate(out)
     if folder:
         with open_pool(workers=1) as pool, open_site(folder, [], pool):

@@ -1,10 +1,9 @@
 """The public functions that make and open maps."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
+from saliflow._problems import warn_or_raise
 from saliflow.cluster.pool import open_pool
-from saliflow.core.errors import InputError
 from saliflow.core.method import Variant
 from saliflow.core.video import DEFAULT_FPS
 from saliflow.pipeline.frames import Frames
@@ -74,10 +73,7 @@ def run(
     sources = discover(inputs, reading, skip=folder)
     with open_pool(client, workers=workers, progress=progress) as pool:
         batch = running.run(sources, variants, folder, pool)
-    if not batch.stored:
-        raise InputError("\n".join(batch.problems))
-    for problem in batch.problems:
-        warnings.warn(problem, stacklevel=2)
+    warn_or_raise(batch.problems, all_failed=not batch.stored)
     return batch
 
 

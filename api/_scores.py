@@ -1,14 +1,13 @@
 """The public functions that score methods."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from upath import UPath
 
+from saliflow._problems import warn_or_raise
 from saliflow.cluster.pool import open_pool
-from saliflow.core.errors import InputError
 from saliflow.stores.files import Location, locate
 from saliflow.workflows.evaluation.files import make_request
 from saliflow.workflows.evaluation.plan import plan
@@ -55,10 +54,9 @@ def evaluate(
             open_pool(client, workers=workers or request.cluster.workers, progress=progress)
         )
         evaluation = run_evaluation(request, trials, pool, recompute=recompute)
-    if all(cell.error for *_, cell in evaluation.run.cells()):
-        raise InputError("\n".join(evaluation.run.failures()))
-    for problem in [*evaluation.run.failures(), *evaluation.run.regressions]:
-        warnings.warn(problem, stacklevel=2)
+    run = evaluation.run
+    all_failed = all(cell.error for *_, cell in run.cells())
+    warn_or_raise([*run.failures(), *run.regressions], all_failed=all_failed)
     if request.report:
         report(str(request.out))
     return evaluation.scores

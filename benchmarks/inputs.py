@@ -41,18 +41,14 @@ def video(work, width, height, frames):
             file.mux(stream.encode(None))
         else:
             with av.open(video(work, width, height, LOOP)) as loop:
-                stream, length = (
-                    file.add_stream_from_template(loop.streams.video[0]),
-                    loop.streams.video[0].duration,
-                )
+                stream = file.add_stream_from_template(loop.streams.video[0])
+                length = loop.streams.video[0].duration
                 packets = [packet for packet in loop.demux(video=0) if packet.size]
                 for turn, old in itertools.product(range(frames // LOOP), packets):
                     new = av.Packet(bytes(old))
-                    new.pts, new.dts, new.duration = (
-                        old.pts + turn * length,
-                        old.dts + turn * length,
-                        old.duration,
-                    )
+                    new.pts = old.pts + turn * length
+                    new.dts = old.dts + turn * length
+                    new.duration = old.duration
                     new.stream, new.time_base, new.is_keyframe = stream, old.time_base, old.is_keyframe
                     file.mux(new)
     return draft.rename(path)

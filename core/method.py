@@ -31,6 +31,10 @@ class Variable:
     compresses_to: float = 0.1
     """The share of its raw size that it is expected to take on disk."""
 
+    def __post_init__(self) -> None:
+        if np.dtype(self.dtype).kind not in "biufc":
+            raise SettingsError(f"a variable holds numbers, not {self.dtype} ({self.description})")
+
 
 def saliency_variable(size: Size) -> Variable:
     return Variable("uint8", "saliency, from 0 to 255", {"y": size.height, "x": size.width})

@@ -43,3 +43,10 @@ def ycc_to_rgb(planes: Bytes) -> Bytes:
 def stretch(values: Bytes) -> Bytes:
     """Any real map as uint8 running from 0 to 255. A constant map becomes 0."""
     return cv2.normalize(values, np.empty(values.shape, np.uint8), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def encode_image(image: Bytes, suffix: str, *, quality: int = 95) -> bytes:
+    """A grey or RGB image as the content of a .png file, or of a .jpg file of that `quality`."""
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, bgr, options)[1].tobytes()

@@ -1,10 +1,11 @@
 """Compiled steps of drawing."""
 
 import numpy as np
-from numba import njit
+
+from saliflow.pipeline.compiling import exact_kernel
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def tint(rgb: np.ndarray, saliency: np.ndarray, table: np.ndarray) -> None:
     """In place. For each map value, `table` has an RGB to add and the 256ths of the frame that show through."""
     for y in range(saliency.shape[0]):

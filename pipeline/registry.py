@@ -34,12 +34,18 @@ MethodLike = str | Method | type[Method] | Variant | Callable[..., Any]
 
 
 def method_names() -> list[str]:
-    return [*_BUILT_IN, *sorted(entry_points(group=ENTRY_POINTS).names - _BUILT_IN.keys())]
+    """A plug-in cannot take a built-in's name, so it is then listed as `module:attribute`."""
+    plugins = {each.value if _built_in(each.name) else each.name for each in entry_points(group=ENTRY_POINTS)}
+    return [*_BUILT_IN, *sorted(plugins)]
+
+
+def _built_in(name: str) -> str | None:
+    return _BUILT_IN.get(name.strip().lower().replace("_", "-"))
 
 
 def find_method(name: str) -> type[Method] | Callable[..., Any]:
     """What a built-in name, an entry point or `module:attribute` refers to."""
-    if built_in := _BUILT_IN.get(name.strip().lower().replace("_", "-")):
+    if built_in := _built_in(name):
         return pkgutil.resolve_name(f"saliflow.pipeline.{built_in}")
     points = entry_points(group=ENTRY_POINTS, name=name)
     if not points and ":" not in name:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from upath import UPath
 
-from saliflow.stores.files import read_if_present
-from saliflow.stores.shards import put_documents, read_attrs
+from saliflow.stores.chunks import METADATA, put_metadata
+from saliflow.stores.files import put_all, read_if_present
+from saliflow.stores.shards import read_attrs
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,9 +31,13 @@ def write_dataset(path: UPath, dataset: "xr.Dataset") -> None:
     with warnings.catch_warnings(action="ignore"):  # about parts that Zarr's specification has yet to settle
         dataset.to_zarr(documents, consolidated=False, encoding=encoding, write_empty_chunks=True)
     if read_attrs(path) is not None:
-        earlier = json.loads(read_if_present(path / "zarr.json") or "{}").get("consolidated_metadata") or {}
-        (path / "zarr.json").unlink(missing_ok=True)
+        earlier = json.loads(read_if_present(path / METADATA) or "{}").get("consolidated_metadata") or {}
+        (path / METADATA).unlink(missing_ok=True)
         for name in earlier.get("metadata", {}).keys() - dataset.variables.keys():
             if name.isidentifier() and (path / name).exists():
                 path.fs.rm((path / name).path, recursive=True)
-    put_documents(path, documents)
+    files = {name: each.to_bytes() for name, each in documents.items()}
+    attrs = json.loads(files.pop(METADATA))["attributes"]
+    arrays = {str(name): json.loads(files.pop(f"{name}/{METADATA}")) for name in dataset.variables}
+    put_all(path, files)
+    put_metadata(path, attrs, arrays)

@@ -11,6 +11,7 @@ import av
 import cv2
 from upath import UPath
 
+from saliflow.core.pixels import encode_image
 from saliflow.core.video import Bytes
 from saliflow.stores.files import is_local, put, replacing
 
@@ -56,13 +57,6 @@ def write_video(path: UPath, frames: Iterable[tuple[float, Bytes]], fps: float, 
             file.mux(stream.encode(picture))
         file.mux(stream.encode(None))
     return count
-
-
-def encode_image(image: Bytes, suffix: str) -> bytes:
-    """A grey or RGB image as the content of a .png or .jpg file."""
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image)[
-        1
-    ].tobytes()
 
 
 def write_image(path: UPath, image: Bytes) -> None:

@@ -1,5 +1,6 @@
 """Spreading one video over the cores: into tasks, and within a task onto decoder threads."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +14,10 @@ from saliflow.core.method import Method
 from saliflow.core.video import Frame, FrameSpec, Size
 from saliflow.stores.sources.arrays import ArrayVideo
 from saliflow.stores.sources.video import ThreadedDamageError, Video
-from saliflow.workflows.restarts import runs_of
 
 T = TypeVar("T")
 
+_LONGEST_RUN = 16  # shards
 _THREADS_PAY_FROM = 200_000  # pixels
 _BATCH_PIXELS, _LONGEST_BATCH, _BATCHES = 1_100_000, 8, 4
 
@@ -25,6 +26,23 @@ def runs_for(missing: Sequence[int], method: Method, size: Size, pool: Pool) -> 
     """The missing shards of one video, grouped into as many tasks as this pool can make use of."""
     in_vain = method.brief and size.area < _THREADS_PAY_FROM and not pool.remote
     return runs_of(missing, 1 if in_vain else pool.slots, taper=pool.remote)
+
+
+def runs_of(missing: Sequence[int], slots: int, *, taper: bool = True) -> Iterator[range]:
+    """Consecutive shards for one decoder each, in long runs so as to seek little.
+
+    With `taper`, the last runs are short so that workers end together. Threads need none: their decoders
+    spread to the cores that fall idle.
+    """
+    at = 0
+    while at < len(missing):
+        share = (len(missing) - at) / (1.5 * slots) if taper and slots > 1 else len(missing) / slots
+        longest = min(_LONGEST_RUN, math.ceil(share), len(missing) - at)
+        length = 1
+        while length < longest and missing[at + length] == missing[at] + length:
+            length += 1
+        yield range(missing[at], missing[at] + length)
+        at += length
 
 
 def with_frames(video: Video, spec: FrameSpec, consume: Callable[[Iterator[Frame]], T]) -> T:

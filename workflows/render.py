@@ -1,6 +1,6 @@
 """Stored results as video or PNG files to look at."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import cv2
@@ -15,11 +15,13 @@ from saliflow.core.pixels import conform, resize
 from saliflow.core.settings import Settings
 from saliflow.core.video import Bytes, FrameSpec, Size
 from saliflow.pipeline import drawing
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries
-from saliflow.stores.shards import open_store, read_rows
+from saliflow.stores.results import Results
+from saliflow.stores.shards import open_store
 from saliflow.stores.sources.container import is_web
-from saliflow.stores.sources.discover import VIDEO_SUFFIXES, discover
+from saliflow.stores.sources.discover import FRAMES, VIDEO_SUFFIXES, discover
 from saliflow.stores.sources.source import Reading
 from saliflow.stores.sources.video import Video
 
@@ -51,6 +53,27 @@ class Rendering(Settings):
         return store.with_name(
             "-".join([store.stem, *what, self.style, *cut]) + (".mp4" if self.is_video else "")
         )
+
+
+def stores_to_draw(
+    results: UPath, videos: Sequence[str], methods: Sequence[str]
+) -> dict[tuple[str, str], UPath]:
+    """The stores of maps by (video, variant): of the `videos` and `methods`, or of all if none is named."""
+
+    def method_of(variant: str) -> str:
+        return variant.partition("+")[0]
+
+    def require_known(kind: str, wanted: Sequence[str], known: set[str]) -> None:
+        for name in set(wanted) - known:
+            raise SettingsError(unknown_name(kind, name, known))
+
+    paths = Results.find(results).paths
+    if not (keys := [key for key in paths if method_of(key[1]) != FRAMES]):
+        raise SettingsError(f"{results} holds frames but no maps. Run a method on it first")
+    require_known("video", videos, {video for video, _ in keys})
+    keys = [key for key in keys if not videos or key[0] in videos]
+    require_known("method", methods, {name for _, variant in keys for name in (variant, method_of(variant))})
+    return {key: paths[key] for key in keys if not methods or {key[1], method_of(key[1])} & {*methods}}
 
 
 def targets(

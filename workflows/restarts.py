@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any, Self
@@ -14,7 +14,6 @@ from saliflow.core.video import Frame, VideoInfo
 from saliflow.workflows.stopwatch import Stopwatch
 
 _PERIOD_STEP = 64
-_LONGEST_RUN = 16
 
 
 @dataclass(frozen=True)
@@ -48,23 +47,6 @@ class Shards:
     def all(self) -> range:
         """As many shards as a video of unknown length may turn out to have."""
         return range(2**40 if self.period else 1)
-
-
-def runs_of(missing: Sequence[int], slots: int, *, taper: bool = True) -> Iterator[range]:
-    """Consecutive shards for one decoder each, in long runs so as to seek little.
-
-    With `taper`, the last runs are short so that workers end together. Threads need none: their decoders
-    spread to the cores that fall idle.
-    """
-    at = 0
-    while at < len(missing):
-        share = (len(missing) - at) / (1.5 * slots) if taper and slots > 1 else len(missing) / slots
-        longest = min(_LONGEST_RUN, math.ceil(share), len(missing) - at)
-        length = 1
-        while length < longest and missing[at + length] == missing[at] + length:
-            length += 1
-        yield range(missing[at], missing[at] + length)
-        at += length
 
 
 @dataclass

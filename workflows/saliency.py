@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 import xarray as xr
+from upath import UPath
 from xarray.core import indexing
 
 from saliflow.cluster.execute import run_job
@@ -18,6 +19,7 @@ from saliflow.core.errors import InputError
 from saliflow.core.method import Method, Variant
 from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Frame, Size, VideoInfo
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.files import locate
 from saliflow.stores.shards import FRAME_COORDINATES, open_store, row_bytes
 from saliflow.stores.sources.source import Source
@@ -47,7 +49,8 @@ class _Enlarged(xr.backends.BackendArray):
         )
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        frames, window, size = np.arange(self.shape[0])[key[0]], key[1:], Size(*self.shape[1:])
+        frames = np.asarray(range(self.shape[0])[key[0]] if isinstance(key[0], slice) else key[0], int)
+        window, size = key[1:], Size(*self.shape[1:])
         shape = np.broadcast_to(np.uint8(0), size)[window].shape
         maps = np.empty((frames.size, *shape), np.uint8)
         whole = all(isinstance(each, slice) and each.step in (None, 1) for each in window) and shape == size
@@ -66,11 +69,11 @@ class _Enlarged(xr.backends.BackendArray):
 class _TemporaryMaps(Sequence[Bytes]):
     """A temporary store's maps, read a chunk at a time. The store goes when this does."""
 
-    def __init__(self, maps: xr.DataArray, folder: tempfile.TemporaryDirectory[str]) -> None:
+    def __init__(self, store: UPath, maps: xr.DataArray, folder: tempfile.TemporaryDirectory[str]) -> None:
         self._folder, self._frames = folder, len(maps)
         self._length = length = maps.encoding["chunks"][0]
-        self._chunk: Callable[[int], Bytes] = lru_cache(2)(
-            lambda at: maps.variable[at * length :][:length].values
+        self._chunk: Callable[[int], list[Bytes]] = lru_cache(2)(
+            lambda at: list(read_rows(store, "saliency", at * length, (at + 1) * length))
         )
 
     def __len__(self) -> int:
@@ -146,7 +149,7 @@ def _columns(
 def _through_store(source: Source, variant: Variant, names: list[str], pool: Pool) -> Columns:
     folder = tempfile.TemporaryDirectory(prefix="saliflow-")
     with open_site(locate(folder.name), [source], pool) as site:
-        stored = open_store(run_job(site.compute(source, variant), pool).path, dask=False)
-    return {name: stored[name].values for name in names[1:]} | {
-        "saliency": _TemporaryMaps(stored.saliency, folder)
-    }
+        store = run_job(site.compute(source, variant), pool).path
+    stored = open_store(store, dask=False)
+    maps = _TemporaryMaps(store, stored.saliency, folder)
+    return {"saliency": maps} | {name: stored[name].values for name in names[1:]}

@@ -1,19 +1,12 @@
 """Taking a command's options from a TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
 
 from saliflow.core.errors import SettingsError, unknown_name
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"{path}: {error}") from None
+from saliflow.core.toml import read_toml
 
 
 def _load_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:

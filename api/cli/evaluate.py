@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from saliflow.cli.config import read_toml
 from saliflow.cli.options import Common, common_options, set_option
 from saliflow.cli.output import Exit, complain, print_json, print_table, say
+from saliflow.core.toml import read_toml
 
 if TYPE_CHECKING:
     from saliflow.workflows.evaluation.results.board import Board

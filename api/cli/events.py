@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from saliflow.cli.options import Command, Common, common_options, reading_options, set_option
+from saliflow.cli.options import Command, Common, common_options, reading_options, set_option, with_options
 from saliflow.cli.output import Exit, complain, print_json, say
 from saliflow.cli.run import inputs_argument, out_option
 
@@ -25,7 +25,8 @@ def rule_options(command: Command) -> Command:
         click.option, type=lambda text: float(str(text).removesuffix("s")), metavar="SECONDS"
     )
     region = functools.partial(click.option, multiple=True, metavar="REGION")
-    options: list[Command] = [
+    return with_options(
+        command,
         click.option("--sensitivity", type=float, metavar="0..1", help="Higher finds more.  [default: 0.5]"),
         click.option(
             "--min-size", type=float, metavar="PIXELS", help="Leave out objects shorter than this both ways."
@@ -47,10 +48,7 @@ def rule_options(command: Command) -> Command:
             "--method", "-m", default="auto", show_default=True, help="What finds the moving regions."
         ),
         set_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )
 
 
 @click.command()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 
 # Processes take seconds to start, and win only where Python's lock is what threads would wait for.
-_PROCESSES_FROM_BYTES = 40e6
+_PROCESSES_FROM_FRAMES = 8000
 _PROCESSES_FROM_INPUTS = 100
 _PIXELS_A_THREAD = 150_000  # frames this large for each thread keep them all in the decoder, without the lock
 
@@ -60,12 +60,12 @@ def _processes_pay(sources: Sequence["Source"], workers: int) -> bool:
     if workers == 1 or any(each.private for each in sources):
         return False
     many = len(sources) >= _PROCESSES_FROM_INPUTS
-    if not many and sum(each.stored_bytes() for each in sources) < _PROCESSES_FROM_BYTES:
+    if not many and sum(each.rough_frames() for each in sources) < _PROCESSES_FROM_FRAMES:
         return False
     return sources[len(sources) // 2].header_area() < _PIXELS_A_THREAD * workers
 
 
-def _with_options(command: Command, *options: Command) -> Command:
+def with_options(command: Command, *options: Command) -> Command:
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
@@ -81,7 +81,7 @@ def common_options(command: Command) -> Command:
     ) -> Any:
         return command(common=Common(workers, scheduler, processes, as_json, quiet), **others)
 
-    return _with_options(
+    return with_options(
         wrapper,
         click.option(
             "--workers", type=click.IntRange(1, 1024), metavar="N", help="Cores to use.  [default: all]"
@@ -106,7 +106,7 @@ def reading_options(command: Command) -> Command:
         reading, _ = Reading.split({"start": start, "end": end, "fps": fps, "size": size})
         return command(reading=reading, **others)
 
-    return _with_options(
+    return with_options(
         wrapper,
         click.option(
             "--start", type=_seconds, metavar="TIME", help="Skip to this time: seconds, or [H:]M:S."

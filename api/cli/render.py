@@ -6,7 +6,6 @@ import click
 
 from saliflow.cli.options import Common, common_options
 from saliflow.cli.output import Exit, complain, print_json, say
-from saliflow.core.errors import SettingsError, unknown_name
 
 
 @click.command()
@@ -42,25 +41,10 @@ def render(
     from saliflow.cluster.execute import execute, explain
     from saliflow.cluster.tasks import result_of, task
     from saliflow.stores.files import locate
-    from saliflow.stores.results import Results
-    from saliflow.workflows.render import Rendering, render, targets
+    from saliflow.workflows.render import Rendering, render, stores_to_draw, targets
 
     how = Rendering.parse(drawing, "render")
-    stores = {
-        key: path
-        for key, path in Results.find(locate(results)).paths.items()
-        if key[1].partition("+")[0] != "frames"
-    }
-    for kind, wanted, names in (
-        ("video", videos, lambda key: {key[0]}),
-        ("method", methods, lambda key: {key[1], key[1].partition("+")[0]}),
-    ):
-        known = {name for key in stores for name in names(key)}
-        for name in set(wanted) - known:
-            raise SettingsError(unknown_name(kind, name, known))
-        stores = {key: path for key, path in stores.items() if not wanted or names(key) & set(wanted)}
-    if not stores:
-        raise SettingsError(f"{results} holds frames but no maps. Run a method on it first")
+    stores = stores_to_draw(locate(results), videos, methods)
     pairs = targets(stores, locate(out) if out else None, how, overwrite=overwrite)
     with common.pool() as pool:
         jobs = (result_of(task(render, store, target, how)) for store, target in pairs)

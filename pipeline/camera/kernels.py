@@ -4,9 +4,9 @@ Images are flat, and indexed without sign so that numba need not check for wrap-
 """
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bytes, Floats
+from saliflow.pipeline.compiling import exact_kernel, kernel
 
 PATCH = 8
 GOOD_FIT = 0.8
@@ -16,7 +16,7 @@ _UNTRIED = -2
 f32, u64 = np.float32, np.uint64
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def pick_patches(image: Bytes, width: int, corners: Floats) -> None:
     """Fill `corners` (row, column, 2) with the x and y of the best textured patch in each cell of a grid."""
     rows, columns = corners.shape[:2]
@@ -40,7 +40,7 @@ def pick_patches(image: Bytes, width: int, corners: Floats) -> None:
                 corners[row, column, 0], corners[row, column, 1] = left, top
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tuple[int, int]:
     """How many patches differ by less than a small shift would make them, and how many have any texture."""
     unchanged = textured = 0
@@ -58,7 +58,7 @@ def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tu
     return unchanged, textured
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def cut_patches(
     image: Bytes, width: int, corners: Floats, scale: float, patches: Floats, facts: Floats
 ) -> None:
@@ -89,7 +89,7 @@ def cut_patches(
         facts[n, 3], facts[n, 4], facts[n, 5] = xx + damping, xy, yy + damping
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def match_patches(
     patches: Floats,
     facts: Floats,
@@ -106,14 +106,8 @@ def match_patches(
     """
     seen, height = np.empty(_AREA, np.float32), len(image) // width
     for n in range(len(patches)):
-        left, top, energy, xx, xy, yy = (
-            facts[n, 0],
-            facts[n, 1],
-            facts[n, 2],
-            facts[n, 3],
-            facts[n, 4],
-            facts[n, 5],
-        )
+        left, top, energy = facts[n, 0], facts[n, 1], facts[n, 2]
+        xx, xy, yy = facts[n, 3], facts[n, 4], facts[n, 5]
         at_x, at_y = left + shifts[n, 0] * scale, top + shifts[n, 1] * scale
         fits[n] = _UNTRIED
         for _ in range(steps if xx + yy > _AREA else 0):
@@ -132,12 +126,10 @@ def match_patches(
             for k in range(_AREA):
                 value, own, dx, dy = seen[k], patches[n, 0, k], patches[n, 1, k], patches[n, 2, k]
                 total, power, product = total + value, power + value * value, product + value * own
-                seen_x, seen_y, own_x, own_y = (
-                    seen_x + value * dx,
-                    seen_y + value * dy,
-                    own_x + own * dx,
-                    own_y + own * dy,
-                )
+                seen_x += value * dx
+                seen_y += value * dy
+                own_x += own * dx
+                own_y += own * dy
             contrast = np.sqrt(energy / (abs(power - total * total / _AREA) + 1))
             fits[n] = product * contrast / energy
             pull_x, pull_y = own_x - contrast * seen_x, own_y - contrast * seen_y
@@ -150,7 +142,7 @@ def match_patches(
             shifts[n, 0], shifts[n, 1] = (at_x - left) / scale, (at_y - top) / scale
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def count_matches(expected: Floats, shifts: Floats, fits: Floats) -> tuple[int, int]:
     """How many patches were found where `expected`, and how many could be looked for."""
     found = tried = 0
@@ -163,7 +155,7 @@ def count_matches(expected: Floats, shifts: Floats, fits: Floats) -> tuple[int, 
     return found, tried
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) -> None:
     """Mark in `agree` the most points that one similarity transform, drawn through two of them, explains."""
     count, best = len(points), 0.0
@@ -171,24 +163,16 @@ def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) ->
         one = trial * 7 % count
         other = (one + count // 3 + trial * 5 % (count // 3 + 1)) % count
         x, y, u, v = points[one, 0], points[one, 1], shifts[one, 0], shifts[one, 1]
-        dx, dy, du, dv = (
-            points[other, 0] - x,
-            points[other, 1] - y,
-            shifts[other, 0] - u,
-            shifts[other, 1] - v,
-        )
-        zoom, turn = (
-            (du * dx + dv * dy) / (dx * dx + dy * dy + 1),
-            (dv * dx - du * dy) / (dx * dx + dy * dy + 1),
-        )
+        dx, dy = points[other, 0] - x, points[other, 1] - y
+        du, dv = shifts[other, 0] - u, shifts[other, 1] - v
+        zoom = (du * dx + dv * dy) / (dx * dx + dy * dy + 1)
+        turn = (dv * dx - du * dy) / (dx * dx + dy * dy + 1)
         for marking in range(2):
             votes = 0.0
             for n in range(count):
                 dx, dy = points[n, 0] - x, points[n, 1] - y
-                miss_x, miss_y = (
-                    u + zoom * dx - turn * dy - shifts[n, 0],
-                    v + turn * dx + zoom * dy - shifts[n, 1],
-                )
+                miss_x = u + zoom * dx - turn * dy - shifts[n, 0]
+                miss_y = v + turn * dx + zoom * dy - shifts[n, 1]
                 vote = max(0.0, 1 - (miss_x**2 + miss_y**2) / tolerance**2)
                 votes += vote
                 if marking:
@@ -199,7 +183,7 @@ def consensus(points: Floats, shifts: Floats, tolerance: float, agree: Bytes) ->
                 best = votes
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def fit_affine(points: Floats, shifts: Floats, pose: Floats) -> None:
     """Least squares into `pose`, reweighted so that patches on slow objects lose their pull."""
     for reweighting in range(4):

@@ -70,10 +70,8 @@ class Gate:
         self._least_score = rules.least_score
         if rules.regions or rules.ignore:
             size = source.within(_RASTER_SIDE)
-            self._sums, self._scale = (
-                cv2.integral(rules.watched(source, size) // 255),
-                np.divide(size, source),
-            )
+            self._sums = cv2.integral(rules.watched(source, size) // 255)
+            self._scale = np.divide(size, source)
             if not self._sums[-1, -1]:
                 raise InputError(
                     f"the regions leave nothing to watch in a picture of {source.width}x{source.height}"

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.method import Row, Variable
-from saliflow.core.pixels import resize, ycc_to_rgb
+from saliflow.core.pixels import encode_image, resize, ycc_to_rgb
 from saliflow.core.video import Bytes, PixelFormat, Size
 
 THUMBNAIL_SIDE = 480
@@ -59,9 +59,8 @@ def _emptied(waiting: deque[dict[str, Any]]) -> Iterator[Row]:
 
 def _encoded(pixels: Bytes, layout: PixelFormat) -> Bytes:
     rgb = ycc_to_rgb(pixels) if layout == "ycc" else pixels
-    bgr = cv2.cvtColor(resize(rgb, Size(*rgb.shape[:2]).within(THUMBNAIL_SIDE)), cv2.COLOR_RGB2BGR)
+    rgb = resize(rgb, Size(*rgb.shape[:2]).within(THUMBNAIL_SIDE))
     for quality in (80, 60, 35):
-        jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].ravel()
-        if len(jpeg) <= _BYTES:
-            return np.pad(jpeg, (0, _BYTES - len(jpeg)))
+        if len(jpeg := encode_image(rgb, ".jpg", quality=quality)) <= _BYTES:
+            return np.frombuffer(jpeg.ljust(_BYTES, b"\0"), np.uint8)
     return _NONE

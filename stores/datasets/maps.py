@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from upath import UPath
 from saliflow.core.errors import InputError
 from saliflow.core.keys import digest
 from saliflow.core.video import Bytes
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.datasets.folders import images_in, read_plane, stamp_of
 from saliflow.stores.datasets.model import Aligned, Footage, Video
 from saliflow.stores.datasets.numbering import tie
 from saliflow.stores.files import entries, is_local, stamp
 from saliflow.stores.results import stores_in
-from saliflow.stores.shards import RECORDS, finished_attrs, read_rows
+from saliflow.stores.shards import RECORDS, finished_attrs
 
 SAMPLES = 24
 NEAR = 16
@@ -63,14 +65,26 @@ class MapFiles(Maps):
 
 @dataclass(frozen=True)
 class MapStore(Maps):
-    """A Zarr array (frame, y, x)."""
+    """The maps of one of our stores."""
 
     def stored(self, frames: Sequence[int]) -> Iterator[Any]:
         return rows_at(self.path, frames)
 
 
+@dataclass(frozen=True)
+class ZarrArray(Maps):
+    """Anyone's Zarr array (frame, y, x)."""
+
+    def stored(self, frames: Sequence[int]) -> Iterator[Any]:
+        import zarr
+
+        array = zarr.open_array(str(self.path), mode="r")
+        for _, in_chunk in groupby(frames, key=lambda frame: frame // array.chunks[0]):
+            yield from np.asarray(array.oindex[np.fromiter(in_chunk, int)])
+
+
 def rows_at(array: UPath, rows: Sequence[int]) -> Iterator[Any]:
-    """Some rows of a Zarr array, in rising order. Neighbours share chunks, which are then decoded once."""
+    """Some rows of one of our variables, in rising order. A chunk that neighbours share is decoded once."""
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > NEAR) + 1) if len(rows) else ():
         wanted = set(run.tolist())
         found = read_rows(array.parent, array.name, min(wanted), max(wanted) + 1)
@@ -143,7 +157,9 @@ def zarr_maps(store: UPath, footage: Footage) -> Maps | None:
         raise InputError(f"{store} has no variable named `saliency`.")
     check_shape(array.shape, footage, store)
     stamps = {name: stamp(entry) for name, entry in path.fs.find(path.path, detail=True).items()}
-    return MapStore(dict.fromkeys(range(footage.frames)), digest(stamps), (), path)
+    return (MapStore if RECORDS in names else ZarrArray)(
+        dict.fromkeys(range(footage.frames)), digest(stamps), (), path
+    )
 
 
 def check_shape(shape: tuple[int, ...], footage: Footage, where: UPath) -> None:

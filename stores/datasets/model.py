@@ -81,6 +81,8 @@ class Dataset:
     videos: Sequence[Video]
     spare: Sequence[Labels] = ()
     """Gaze whose video a partial copy lacks. It still serves as negatives for shuffled AUC."""
+    notes: Sequence[str] = ()
+    """What a user should know of this copy."""
 
 
 def fits(video: Video, pattern: str) -> bool:

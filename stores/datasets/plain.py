@@ -14,15 +14,30 @@ def find(root: UPath) -> Dataset | None:
     folders = {folder.name.lower(): folder for folder in contents(root).folders}
     if "videos" not in folders or not folders.keys() & {"masks", "gaze"}:
         return None
-    videos = []
+    videos, used = [], set()
     for category, name, path in videos_under(folders["videos"], ""):
         labels: dict[str, Labels] = {}
         if "masks" in folders:
-            labels["masks"] = MaskFolder(folders["masks"] / category / name)
+            used.add(masks := folders["masks"] / category / name)
+            labels["masks"] = MaskFolder(masks)
         if "gaze" in folders:
-            labels["gaze"] = GazeCsv(folders["gaze"] / category / f"{name}.csv")
+            used.add(gaze := folders["gaze"] / category / f"{name}.csv")
+            labels["gaze"] = GazeCsv(gaze)
         videos.append(Video(name, category or "all", path, labels))
-    return Dataset(root, "plain", "masks" if "masks" in folders else "gaze", videos)
+    unused = [
+        each for kind in ("masks", "gaze") if kind in folders for each in unused_labels(folders[kind], used)
+    ]
+    names = ", ".join(each.relative_to(root).as_posix() for each in unused)
+    notes = [f"there is no video for {names}"] if unused else []
+    return Dataset(root, "plain", "masks" if "masks" in folders else "gaze", videos, notes=notes)
+
+
+def unused_labels(folder: UPath, used: set[UPath]) -> Iterator[UPath]:
+    """The folders of masks and the files of gaze, other than those in `used`."""
+    found = contents(folder)
+    yield from (each for each in found.files if each.suffix.lower() == ".csv" and each not in used)
+    for inner in (each for each in found.folders if each not in used):
+        yield from [inner] if images_in(inner) else unused_labels(inner, used)
 
 
 def videos_under(folder: UPath, category: str) -> Iterator[tuple[str, str, UPath]]:

@@ -9,10 +9,14 @@ from upath import UPath
 
 from saliflow.core.errors import InputError
 from saliflow.core.pixels import conform, ycc_to_rgb
-from saliflow.core.video import Frame, FrameSpec, Size
-from saliflow.stores.shards import finished_attrs, read_rows
+from saliflow.core.video import DEFAULT_FPS, Floats, Frame, FrameSpec, Size
+from saliflow.stores.chunks import read_rows
+from saliflow.stores.shards import finished_attrs
 from saliflow.stores.sources.levels import Levels, measure_levels, sample_positions
 from saliflow.stores.sources.video import IndexedVideo, checked_size
+
+_SECONDS_IN = {"ms": 1e-3, "millisecond": 1e-3, "s": 1.0, "sec": 1.0, "second": 1.0}
+_SECONDS_IN |= {"min": 60.0, "minute": 60.0, "h": 3600.0, "hour": 3600.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +38,22 @@ class ArrayVideo(IndexedVideo):
             yield Frame(index, time, conform(self.levels.apply(image), spec))
 
 
-def open_array(array: Any, fps: float) -> ArrayVideo:
+def own_times(array: Any) -> Floats | None:
+    """Seconds from an xarray's `time` coordinate. Whole numbers without a unit are taken to count frames."""
+    time = getattr(array, "coords", {}).get("time")
+    if time is None or time.dims != array.dims[:1] or not len(time):
+        return None
+    elapsed, unit = time.values - time.values[0], time.attrs.get("units")
+    if elapsed.dtype.kind == "m":
+        return elapsed / np.timedelta64(1, "s")
+    if unit is None:
+        return elapsed if elapsed.dtype.kind == "f" else None
+    if (seconds := _SECONDS_IN.get(unit) or _SECONDS_IN.get(unit.lower().removesuffix("s"))) is None:
+        raise InputError(f"the array's `time` is in '{unit}'. Convert it to seconds, or give `fps`")
+    return elapsed * seconds
+
+
+def open_array(array: Any, fps: float | None) -> ArrayVideo:
     shape = tuple(array.shape)
     if len(shape) not in (3, 4) or (len(shape) == 4 and shape[3] not in (1, 3, 4)):
         raise InputError(f"an array of frames has the shape (frame, y, x) or (frame, y, x, rgb), not {shape}")
@@ -46,11 +65,18 @@ def open_array(array: Any, fps: float) -> ArrayVideo:
         raise InputError(
             f"the array holds no frames of numbers: its shape is {shape}, its type {array.dtype}"
         )
+    if fps or (times := own_times(array)) is None or len(times) == 1:
+        fps = fps or DEFAULT_FPS
+        times = np.arange(shape[0]) / fps
+    elif (np.diff(times) > 0).all():
+        fps = round(float(1 / np.median(np.diff(times))), 6)
+    else:
+        raise InputError("the array's `time` does not increase. Sort it, or give `fps`")
     return ArrayVideo(
         address="array",
         size=checked_size(shape[1], shape[2], "array"),
         fps=fps,
-        times=np.arange(shape[0]) / fps,
+        times=times,
         array=array,
         levels=measure_levels(np.asarray(array[at]) for at in sample_positions(shape[0])),
     )

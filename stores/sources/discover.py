@@ -26,40 +26,11 @@ from saliflow.stores.sources.source import Reading, Source
 
 FRAMES = "frames"
 """The variant name of frame stores."""
-VIDEO_SUFFIXES = {
-    *(
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".mpg",
-        ".mpeg",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".wmv",
-        ".asf",
-    ),
-    *(".flv", ".3gp", ".ogv", ".mxf", ".vob", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
-    *(".mjpg", ".y4m", ".yuv", ".gif", ".dv", ".mod", ".nut", ".m2v", ".m1v", ".3g2", ".f4v"),
-    *(
-        ".divx",
-        ".xvid",
-        ".lrv",
-        ".insv",
-        ".m2t",
-        ".rm",
-        ".rmvb",
-        ".ivf",
-        ".qt",
-        ".mpe",
-        ".tod",
-        ".wtv",
-        ".apng",
-    ),
-}
+_VIDEO_ENDINGS = """
+    264 265 3g2 3gp apng asf avi dav divx dv f4v flv gif h264 h265 hevc insv ivf lrv m1v m2t m2ts m2v m4v mjpeg
+    mjpg mkv mod mov mp4 mpe mpeg mpg mts mxf nut ogv qt rm rmvb tod ts vob webm wmv wtv xvid y4m yuv
+"""
+VIDEO_SUFFIXES = {f".{ending}" for ending in _VIDEO_ENDINGS.split()}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _OUR_OUTPUT = re.compile(r"-[0-9a-f]{12}($|[-.])")
 

@@ -18,7 +18,7 @@ from saliflow.core.settings import Settings
 from saliflow.core.video import DEFAULT_FPS, Size
 from saliflow.stores.files import entries, is_local, locate, stamp
 from saliflow.stores.shards import finished_attrs
-from saliflow.stores.sources.arrays import open_array, open_frame_store
+from saliflow.stores.sources.arrays import open_array, open_frame_store, own_times
 from saliflow.stores.sources.container import Container, is_web, raw_container, web_facts
 from saliflow.stores.sources.encoded import open_encoded
 from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_animation, open_images, open_tiff
@@ -118,6 +118,10 @@ class Source:
             )
         return 0
 
+    def rough_frames(self) -> int:
+        """A guess at its length that opens no video."""
+        return len(self.images) or self.stored_bytes() // _TYPICAL_FRAME_BYTES
+
     def header_area(self) -> int:
         """Pixels a frame, if it is a video file whose header says so; else 0."""
         if self.array is None and not self.images and self.suffix != ".zarr":
@@ -139,7 +143,8 @@ class Source:
 
     def _content(self) -> Any:
         if self.array is not None:
-            return _array_digest(self.array, self.array.shape)
+            times = None if self.reading.fps else own_times(self.array)
+            return [_array_digest(self.array, self.array.shape), None if times is None else times.tolist()]
         if is_web(self.location):
             return [self.origin, web_facts(self.location)[0]]
         path = locate(self.location)
@@ -169,9 +174,9 @@ class Source:
         return entry
 
     def _whole(self) -> Video:
-        fps = self.reading.fps or DEFAULT_FPS
         if self.array is not None:
-            return open_array(self.array, fps)
+            return open_array(self.array, self.reading.fps)
+        fps = self.reading.fps or DEFAULT_FPS
         download = False
         if is_web(self.location):
             download = not web_facts(self.location)[1]

@@ -10,6 +10,7 @@ from services import Services
 
 import saliflow
 from saliflow.pipeline.metrics.protocols import PROTOCOLS
+from saliflow.pipeline.registry import method_names
 from saliflow.stores.files import locate
 from saliflow.workflows.evaluation.results.board import Board
 from saliflow.workflows.evaluation.results.outputs import write_outputs
@@ -56,10 +57,13 @@ def test_a_method_from_an_entry_point(tmp_path, monkeypatch):
     package = tmp_path / "site/theirs-1.0.dist-info"
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Name: theirs\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text("[saliflow.methods]\ntheirs = labelled:shifted\n")
+    (package / "entry_points.txt").write_text(
+        "[saliflow.methods]\ntheirs = labelled:shifted\nflow = labelled:shifted"
+    )
     monkeypatch.syspath_prepend(tmp_path / "site")
     scores = saliflow.evaluate(write_plain(tmp_path / "mine", ["a"]), tmp_path / "out", "theirs", by=4)
     assert scores.f_measure.sel(variant="theirs") == 0.5
+    assert method_names()[-2:] == ["labelled:shifted", "theirs"]
 
 
 def test_a_run_that_writes_late_does_not_hide_a_newer_one(tmp_path):

@@ -125,6 +125,13 @@ def test_plain_layout_names_and_selection(root):
     ]
 
 
+def test_masks_whose_video_is_missing_are_named(root):
+    write_plain(root, ["a/door", "a/gate", "yard"], frames=2)
+    assert not find_dataset(root).notes
+    shutil.rmtree(root / "videos/a/gate")
+    assert find_dataset(root).notes == ["there is no video for masks/a/gate, gaze/a/gate.csv"]
+
+
 def test_an_unknown_layout_lists_the_known_ones(root):
     with pytest.raises(InputError, match=r"(?s)not a data set.*groundtruth"):
         find_dataset(root)

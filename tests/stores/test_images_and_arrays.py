@@ -186,3 +186,40 @@ def test_no_password_survives_redaction(password, scheme):
 def test_addresses_without_secrets_are_left_alone():
     for address in ("s3://bucket/a@2x.mp4", "http://[::1]:80/a@b.mp4", "/data/what?.mp4"):
         assert redact(address) == address
+
+
+UNEVEN = np.array([0, 2, 4, 10])
+
+
+def timed(time, **attrs):
+    coordinates = {"time": ("time", time, attrs)}
+    return xr.DataArray(np.zeros((4, 16, 16), np.uint8), coordinates, ("time", "y", "x"))
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        timed(UNEVEN + 7.0),
+        timed(UNEVEN * 1000, units="ms"),
+        timed(UNEVEN / 60, units="Minutes"),
+        timed(np.datetime64("2026-05-01T10:00:00") + UNEVEN),
+    ],
+)
+def test_an_xarray_keeps_its_times(array):
+    maps = saliflow.saliency(array, "center")
+    assert maps.time.values == pytest.approx(UNEVEN) and maps.fps == 0.5
+    assert saliflow.saliency(array, "center", fps=10).time.values == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+def test_an_xarray_with_other_times_is_computed_anew(tmp_path):
+    for scale in (1.0, 2.0):
+        assert (
+            saliflow.run(timed(UNEVEN * scale), tmp_path, "center")["array", "center"].time[-1] == 10 * scale
+        )
+
+
+def test_times_that_cannot_be_used_are_refused():
+    with pytest.raises(InputError, match="does not increase"):
+        saliflow.saliency(timed(UNEVEN[::-1] / 2))
+    with pytest.raises(InputError, match="is in 'ticks'"):
+        saliflow.saliency(timed(UNEVEN, units="ticks"))

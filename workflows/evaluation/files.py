@@ -1,6 +1,5 @@
 """Evaluation files: reading one, the shipped ones, and what a command's own arguments change in them."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from upath import UPath
 
 from saliflow.core.errors import SettingsError, unknown_name
+from saliflow.core.toml import read_toml
 from saliflow.pipeline.registry import DEFAULT_METHOD
 from saliflow.stores.datasets.discovery import find_dataset
 from saliflow.stores.files import Location, locate
@@ -29,10 +29,6 @@ def paper_file(name: str) -> UPath:
 
 def read_request(file: UPath) -> Request:
     """Paths in a file are relative to it, so that it means the same to cron as to its author."""
-    try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
 
     def resolved(entry: Any, field: str) -> Any:
         path = getattr(entry, field)
@@ -40,7 +36,7 @@ def read_request(file: UPath) -> Request:
             return entry
         return entry.model_copy(update={field: str(file.parent / path)})
 
-    request = resolved(Request.parse(values, str(file)), "out")
+    request = resolved(Request.parse(read_toml(file), str(file)), "out")
     is_scheduler_file = (request.cluster.scheduler or "").endswith(".json")
     return request.model_copy(
         update={

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from saliflow.core.pixels import resize, stretch
+from saliflow.core.pixels import encode_image, resize, stretch
 from saliflow.core.video import Bytes, Floats, Ints, Size
 from saliflow.pipeline.metrics.catalog import CHANGE_DETECTION, METRICS
 from saliflow.pipeline.metrics.fixations import gaze_density
@@ -51,6 +51,4 @@ def draw(image: Bytes, labels: Bytes | Ints, saliency: Bytes, protocol: Protocol
         shown = SHADES[truth.astype(int)]
     gap = np.full((size.height, 4, 3), 255, np.uint8)
     panels = np.hstack([resize(image, size), gap, cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB), gap, marked])
-    return cv2.imencode(".jpg", cv2.cvtColor(panels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[
-        1
-    ].tobytes()
+    return encode_image(panels, ".jpg", quality=85)

@@ -73,7 +73,7 @@ def listed_videos(entry: DatasetEntry, dataset: Dataset) -> tuple[list[Video], l
     if absent and (not entry.partial or len(absent) == len(entry.videos)):
         require_match(absent[0], dataset.videos, str(dataset.root))
     videos = [v for v in dataset.videos if not entry.videos or any(fits(v, each) for each in entry.videos)]
-    return videos, [f"this copy lacks {', '.join(absent)}"] * bool(absent)
+    return videos, [*dataset.notes, *[f"this copy lacks {', '.join(absent)}"] * bool(absent)]
 
 
 def protocols_for(entry: DatasetEntry, dataset: Dataset) -> list[Protocol]:

@@ -16,10 +16,11 @@ from saliflow.core.video import Floats, Ints
 from saliflow.pipeline.metrics.frames import row_variables, score_gaze, score_mask
 from saliflow.pipeline.metrics.protocols import Protocol
 from saliflow.pipeline.metrics.videos import summarise
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.datasets.maps import Maps, rows_at
 from saliflow.stores.datasets.model import Truth
 from saliflow.stores.datasets.numbering import spans
-from saliflow.stores.shards import Record, ShardStore, done_shards, read_rows
+from saliflow.stores.shards import Record, ShardStore, done_shards
 from saliflow.workflows.compute import Stored
 from saliflow.workflows.evaluation import pictures
 from saliflow.workflows.evaluation.results.summary import Picture, Summary, load_summary, save_summary

@@ -135,10 +135,8 @@ def _write_clips(shoot: Shoot, boxes: bool) -> None:
 def _cut_all(shoot: Shoot, boxes: bool, threads: int) -> None:
     reel = _Reel(shoot, _LONGEST_CLIP_SIDE, threads)
     for event in shoot.events:
-        path, stretches = (
-            shoot.folder / clip_name(event.number, boxes),
-            shoot.recording.stretches(event.start, event.end),
-        )
+        path = shoot.folder / clip_name(event.number, boxes)
+        stretches = shoot.recording.stretches(event.start, event.end)
         found = [cut_of(shoot.videos[at], start, end) for at, start, end in stretches]
         cuts = [each for each in found if each] if all(found) else []
         report()

@@ -4,12 +4,11 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from upath import UPath
 
 from saliflow.stores.clock import iso
 from saliflow.stores.files import is_local
-from saliflow.stores.tables import write_text
+from saliflow.stores.pages import write_html
 from saliflow.workflows.events.analysis import HEAT
 from saliflow.workflows.events.findings import Findings, Searched
 from saliflow.workflows.events.media import clip_name, thumbnail_name
@@ -24,11 +23,7 @@ def write_page(findings: Findings) -> None:
         {"name": each.source.name, "status": "failed", "message": each.message, "events": []}
         for each in findings.failed
     ]
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    write_text(findings.page, templates.get_template("page.html").render(videos=videos, heat=HEAT))
+    write_html(findings.page, __package__, "page.html", videos=videos, heat=HEAT)
 
 
 def _video(findings: Findings, searched: Searched) -> dict[str, Any]:

@@ -16,8 +16,9 @@ from saliflow.pipeline.events.finder import Moment
 from saliflow.pipeline.events.linking import Linker, between
 from saliflow.pipeline.events.objects import AREA, Sighting, sightings
 from saliflow.pipeline.events.stills import decoded
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.clock import Clock, Start, later
-from saliflow.stores.shards import finished_attrs, read_rows
+from saliflow.stores.shards import finished_attrs
 from saliflow.stores.sources.source import Source
 from saliflow.workflows.compute import Stored
 

@@ -12,8 +12,9 @@ from saliflow.pipeline.events.finder import Event
 from saliflow.pipeline.events.objects import Box, Sighting
 from saliflow.pipeline.events.pictures import Activity
 from saliflow.pipeline.events.rules import Rules
+from saliflow.stores.chunks import read_rows
 from saliflow.stores.encode import local_draft
-from saliflow.stores.shards import FRAME_COORDINATES, ShardStore, read_rows
+from saliflow.stores.shards import FRAME_COORDINATES, ShardStore
 from saliflow.workflows.events.recordings import Recording
 
 STORE, MOT = "tracks.zarr", "tracks.txt"

@@ -1,15 +1,12 @@
 """Builds the page from an output folder alone: it needs neither the data set nor a cluster."""
 
-import base64
-import math
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from upath import UPath
 
 from saliflow.pipeline.metrics.catalog import METRICS
 from saliflow.stores.files import require_ours
-from saliflow.stores.tables import write_text
+from saliflow.stores.pages import write_html
 from saliflow.workflows.evaluation.history.pinning import pinned_id
 from saliflow.workflows.evaluation.pictures import ranking_metric
 from saliflow.workflows.evaluation.results import sheets
@@ -37,19 +34,8 @@ def write_report(out: UPath, page: UPath | None = None, run_id: str | None = Non
     run, pinned = load_run(out, run_id), pinned_id(out)
     ids = [each for each in run_ids(out) if each <= run.id]
     runs = [load_run(out, each) for each in ids if each in ids[-TREND_RUNS:] or each == pinned]
-    templates = Environment(
-        loader=PackageLoader("saliflow.workflows.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    templates.tests["nan"] = math.isnan
     sections = [section(out, table, run, runs, pinned) for table in run.tables]
-    write_text(
-        page, templates.get_template("report.html").render(run=run, sections=sections, metrics=METRICS)
-    )
+    write_html(page, __package__, "report.html", run=run, sections=sections, metrics=METRICS)
     return page
 
 

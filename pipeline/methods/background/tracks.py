@@ -38,12 +38,8 @@ class Tracks:
         """Take the `regions` of the next frame, which `scenery` has `weighed`."""
         records, specks = np.zeros(regions.count, TRACK), np.zeros(self._clutter.shape)
         if regions.count > 1:
-            where, earlier, changed, weighed = (
-                regions.where,
-                self.regions.labels,
-                self.changed.ravel(),
-                flat(weighed),
-            )
+            where, earlier = regions.where, self.regions.labels
+            changed, weighed = self.changed.ravel(), flat(weighed)
             note_changes(
                 where,
                 earlier,

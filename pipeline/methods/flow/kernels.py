@@ -1,12 +1,12 @@
 """Loops that NumPy cannot express. All images are C-contiguous float32 unless said otherwise."""
 
-import numba
 import numpy as np
 
 from saliflow.core.video import Floats
+from saliflow.pipeline.compiling import kernel
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def relax_barriers(values: Floats, low: Floats, high: Floats, passes: int) -> None:
     """Raster scans that narrow each inner pixel's range `low`..`high` along a path from the border."""
     height, width = values.shape
@@ -31,7 +31,7 @@ def relax_barriers(values: Floats, low: Floats, high: Floats, passes: int) -> No
                 lows[at], highs[at] = bottom, top
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def sum_columns(values: Floats, links: Floats, sums: Floats, below: Floats) -> None:
     """Each pixel's column, summed with weights that are the product of the `links` in between."""
     height, width = values.shape
@@ -49,7 +49,7 @@ def sum_columns(values: Floats, links: Floats, sums: Floats, below: Floats) -> N
             out[x] += below[x]
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def scatter(pairs: Floats, flow: Floats, out: Floats) -> None:
     """Add each pixel of `pairs` (y, x, 2) to the four pixels of `out` around the end of its flow."""
     height, width = flow.shape[:2]
@@ -58,10 +58,8 @@ def scatter(pairs: Floats, flow: Floats, out: Floats) -> None:
             column, row = np.float32(x) + flow[y, x, 0], np.float32(y) + flow[y, x, 1]
             if 0 <= column <= width - 1 and 0 <= row <= height - 1:
                 left, top = np.uintp(column), np.uintp(row)
-                right, bottom = (
-                    np.uintp(min(int(column) + 1, width - 1)),
-                    np.uintp(min(int(row) + 1, height - 1)),
-                )
+                right = np.uintp(min(int(column) + 1, width - 1))
+                bottom = np.uintp(min(int(row) + 1, height - 1))
                 across, down = column - np.float32(left), row - np.float32(top)
                 for channel in range(2):
                     lower = pairs[y, x, channel] * down

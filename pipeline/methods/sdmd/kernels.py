@@ -1,12 +1,13 @@
 """Compiled steps of the window form. Polynomials list their coefficients from the constant up."""
 
 import numpy as np
-from numba import njit
+
+from saliflow.pipeline.compiling import exact_kernel, kernel
 
 _BLOCK = 32768  # products of bytes that still sum within 32 bits
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def update_gram(ring: np.ndarray, slot: int, filled: int, gram: np.ndarray) -> None:
     """Inner products with the snapshot in `slot`. They are whole numbers, and so do not depend on history."""
     for other in range(filled):
@@ -20,7 +21,7 @@ def update_gram(ring: np.ndarray, slot: int, filled: int, gram: np.ndarray) -> N
         gram[slot, other] = gram[other, slot] = total
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def companion_polynomial(gram: np.ndarray, order: np.ndarray, ridge: float) -> np.ndarray:
     """z^m minus the least-squares combination of the m older snapshots that gives the newest, by Cholesky."""
     size = len(order) - 1
@@ -44,7 +45,7 @@ def companion_polynomial(gram: np.ndarray, order: np.ndarray, ridge: float) -> n
     return polynomial
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def real_root_nearest_one(polynomial: np.ndarray) -> float:
     """The root of least |log z| if it is real and can be proved so; else NaN."""
     shifted = polynomial.copy()  # in powers of z - 1
@@ -77,7 +78,7 @@ def real_root_nearest_one(polynomial: np.ndarray) -> float:
     return np.nan
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def mode_weights(polynomial: np.ndarray, root: complex) -> np.ndarray:
     """The weights on the older snapshots that give the part of the newest which lies in `root`'s mode."""
     degree = len(polynomial) - 1
@@ -94,7 +95,7 @@ def mode_weights(polynomial: np.ndarray, root: complex) -> np.ndarray:
     return quotient
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@kernel
 def weighted_sum(ring: np.ndarray, order: np.ndarray, weights: np.ndarray) -> np.ndarray:
     total = np.zeros(ring.shape[1], np.float32)
     for k in range(len(weights)):

@@ -132,11 +132,9 @@ def frame_scores(run: Run, boards: Sequence[Board]) -> xr.Dataset:
     """Videos differ in length, so their scored frames lie end to end along `sample`."""
     axes = Axes(run.tables)
     metrics = list(dict.fromkeys(metric for table in run.tables for metric in table.protocol.metrics))
-    blocks, frames, labels = (
-        [np.empty((len(metrics), len(axes.methods), 0), np.float32)],
-        [np.empty(0, int)],
-        [],
-    )
+    blocks = [np.empty((len(metrics), len(axes.methods), 0), np.float32)]
+    frames = [np.empty(0, int)]
+    labels = []
     for board in boards:
         table = board.table
         for video in table.videos:

@@ -20,41 +20,9 @@ from saliflow.workflows.evaluation.results.sheets import Sheet
 
 ARRAYS = BY_VIDEO, BY_FRAME, BY_RUN = "scores.zarr", "frame_scores.zarr", "history.zarr"
 TABLES = "metrics.csv", "summary.csv", "significance.csv", "tables.md", "tables.tex"
-METRICS_COLUMNS = (
-    "dataset",
-    "protocol",
-    "method",
-    "variant",
-    "category",
-    "video",
-    "metric",
-    "value",
-    "frames",
-)
-SUMMARY_COLUMNS = (
-    "dataset",
-    "protocol",
-    "variant",
-    "category",
-    "metric",
-    "value",
-    "frames",
-    "videos",
-    "status",
-)
-TEST_COLUMNS = (
-    "dataset",
-    "protocol",
-    "metric",
-    "video",
-    "variant",
-    "other",
-    "lead",
-    "low",
-    "high",
-    "p",
-    "better",
-)
+METRICS_HEADER = "dataset,protocol,method,variant,category,video,metric,value,frames"
+SUMMARY_HEADER = "dataset,protocol,variant,category,metric,value,frames,videos,status"
+TESTS_HEADER = "dataset,protocol,metric,video,variant,other,lead,low,high,p,better"
 
 
 def require_own_files(out: UPath) -> None:
@@ -92,10 +60,11 @@ def write_history(out: UPath) -> None:
 
 
 def write_tables(out: UPath, run: Run, boards: Sequence[Board]) -> None:
-    write_csv(out / "metrics.csv", METRICS_COLUMNS, metric_rows(run))
-    write_csv(out / "summary.csv", SUMMARY_COLUMNS, (row for board in boards for row in summary_rows(board)))
+    write_csv(out / "metrics.csv", METRICS_HEADER.split(","), metric_rows(run))
+    means = (row for board in boards for row in summary_rows(board))
+    write_csv(out / "summary.csv", SUMMARY_HEADER.split(","), means)
     tests = (row for board in boards for row in significance_rows(board, run.frame_tests))
-    write_csv(out / "significance.csv", TEST_COLUMNS, tests)
+    write_csv(out / "significance.csv", TESTS_HEADER.split(","), tests)
     drawn = [sheet for board in boards for sheet in printed_sheets(board, run.frame_tests)]
     write_text(out / "tables.md", "\n".join(map(markup.markdown, drawn)))
     write_text(out / "tables.tex", "\n".join(map(markup.latex, drawn)))
@@ -132,16 +101,8 @@ def summary_rows(board: Board) -> Iterator[tuple[Any, ...]]:
         for line in sheets.lines_of(board, videos):
             status = "quoted" if line.quoted else "failed" if line.scores is None else "ok"
             for metric, value in (line.scores or dict.fromkeys(table.metrics, math.nan)).items():
-                yield (
-                    *table.key,
-                    line.method,
-                    category,
-                    metric,
-                    value,
-                    line.counted.get(metric),
-                    len(videos),
-                    status,
-                )
+                counts = line.counted.get(metric), len(videos)
+                yield *table.key, line.method, category, metric, value, *counts, status
 
 
 def significance_rows(board: Board, frame_tests: bool) -> Iterator[tuple[Any, ...]]:

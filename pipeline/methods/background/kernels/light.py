@@ -1,15 +1,15 @@
 """Compiled loops that measure the light in each cell of a grid."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bytes, Floats
+from saliflow.pipeline.compiling import kernel
 from saliflow.pipeline.methods.background.kernels.pixels import PEDESTAL, f32
 
 SUMS = 10
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def sum_cells(frame: Bytes, plate: Floats, hidden: Bytes, sums: Floats) -> None:
     """Over every other line of each cell, less `hidden` and burnt-out pixels: the count; Y, Cr and Cb of the
     frame and the plate in turn; and the three products of their lumas."""
@@ -28,10 +28,8 @@ def sum_cells(frame: Bytes, plate: Floats, hidden: Bytes, sums: Floats) -> None:
                     lines[1 + 2 * channel, x] += use[x] * (frame[channel, y, x] - zero)
                     lines[2 + 2 * channel, x] += use[x] * (plate[channel, y, x] - zero)
             for x in range(width):
-                seen, known = (
-                    use[x] * (frame[0, y, x] + f32(PEDESTAL)),
-                    use[x] * (plate[0, y, x] + f32(PEDESTAL)),
-                )
+                seen = use[x] * (frame[0, y, x] + f32(PEDESTAL))
+                known = use[x] * (plate[0, y, x] + f32(PEDESTAL))
                 lines[7, x] += seen * seen
                 lines[8, x] += seen * known
                 lines[9, x] += known * known
@@ -44,7 +42,7 @@ def sum_cells(frame: Bytes, plate: Floats, hidden: Bytes, sums: Floats) -> None:
                 sums[kind, row, column] = total
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def fit_cells(sums: Floats, gains: Floats, fits: Floats) -> None:
     """For each cell: the step from its last gain, the relative squared misfit, the tint in Cr and in Cb,
     and the share of the frame's texture that the plate explains."""

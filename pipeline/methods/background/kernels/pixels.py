@@ -1,9 +1,9 @@
 """Per-pixel loops, on flattened planes."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bytes, Floats
+from saliflow.pipeline.compiling import kernel
 
 f32 = np.float32
 LEVEL = 64
@@ -12,7 +12,7 @@ PEDESTAL = 16
 """Added to luma before scaling it, since ratios of dark pixels are mostly noise."""
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def subtract(
     frame: Bytes, plate: Floats, gain: Floats, tint: Floats, unseen: Bytes, residual: Floats
 ) -> None:
@@ -29,7 +29,7 @@ def subtract(
             residual[channel, n] = f32(unseen[n] == 0) * (frame[channel, n] - lit)
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def measure_neighbours(luma: Floats, width: int, cues: Floats) -> None:
     """The size of the gradient and of the 3x3 mean of the luma residual. Both are 0 on the border."""
     texture, mean = cues[0, width + 1 :], cues[1, width + 1 :]
@@ -43,7 +43,7 @@ def measure_neighbours(luma: Floats, width: int, cues: Floats) -> None:
         cues[0, n - 1] = cues[0, n] = cues[1, n - 1] = cues[1, n] = 0
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def excess(cue: Floats, spread: Floats, hidden: Bytes) -> float:
     """How large a cue is in this frame against its usual size, on every fifth line outside objects.
 
@@ -58,7 +58,7 @@ def excess(cue: Floats, spread: Floats, hidden: Bytes) -> float:
     return float(now / usual)
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def weigh(
     residual: Floats, cues: Floats, spread: Floats, plate: Floats, gain: Floats, knobs: Floats, out: Bytes
 ) -> None:
@@ -91,7 +91,7 @@ def weigh(
         contrast[n] = np.uint8(np.int32(min(step + f32(2) * tinted, f32(255))))
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def learn(
     residual: Floats, cues: Floats, hidden: Bytes, guarded: Bytes, rate: float, plate: Floats, spread: Floats
 ) -> None:
@@ -113,7 +113,7 @@ def learn(
             usual[n] = max(usual[n] + f32(guarded[n] == 0) * share * (size - usual[n]), f32(0.05))
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def trim(evidence: Bytes, core: Bytes, contrast: Bytes, peak: Bytes, trimmed: Bytes) -> None:
     """Outside the `core` of regions, put the decision level at 0.4 of the nearby `peak` contrast."""
     for n in range(len(evidence)):

@@ -1,9 +1,9 @@
 """Loops over regions, which are given as the flat positions of their pixels and a flat image of labels."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bools, Bytes, Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel, kernel
 from saliflow.pipeline.methods.background.kernels.pixels import f32
 
 OUTLINE = np.dtype(
@@ -21,7 +21,7 @@ OUTLINE = np.dtype(
 )
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def sum_outlines(
     where: Ints, labels: Ints, mask: Bytes, frame: Bytes, residual: Floats, width: int, outlines: Floats
 ) -> None:
@@ -38,11 +38,9 @@ def sum_outlines(
             if labels[n - stride] and labels[n + stride]:
                 new = f32(frame[0, n + stride]) - f32(frame[0, n - stride])
                 old = new - residual[0, n + stride] + residual[0, n - stride]
-                outline.new, outline.both, outline.old = (
-                    outline.new + new * new,
-                    outline.both + new * old,
-                    outline.old + old * old,
-                )
+                outline.new += new * new
+                outline.both += new * old
+                outline.old += old * old
                 continue
             for way in (-stride, stride):
                 outer, inner = n + 2 * way, n - 2 * way if labels[n - 2 * way] else n
@@ -63,7 +61,7 @@ def sum_outlines(
                 outline.known += known > 1.5 * seen + 3
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def paint(where: Ints, labels: Ints, chosen: Bools, mask: Bytes) -> None:
     """Set the pixels of the `chosen` regions in `mask`."""
     for n in where:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bytes, Floats, Ints
+from saliflow.pipeline.compiling import kernel
 from saliflow.pipeline.methods.background.kernels.pixels import LEVEL
 
 TRACK = np.dtype(
@@ -32,7 +32,7 @@ _CONFIRMING_CREDIT = 30
 _ACTIVITY_SECONDS = 0.4
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def note_changes(
     where: Ints,
     earlier: Ints,
@@ -57,7 +57,7 @@ def note_changes(
                 settled[channel, n] = frame[channel, n]
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def sum_regions(
     where: Ints,
     labels: Ints,
@@ -89,7 +89,7 @@ def sum_regions(
                 track.parent = earlier[n]
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def adopt_leapers(old: Floats, new: Floats) -> None:
     """Give each orphan the nearest parent of like size: a bird clears its own length between frames."""
     for track in new[1:]:
@@ -104,7 +104,7 @@ def adopt_leapers(old: Floats, new: Floats) -> None:
                     nearest, track.parent = distance, label
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def judge_tracks(
     old: Floats, new: Floats, seconds: float, tile: float, clutter: Floats, specks: Floats
 ) -> None:

@@ -1,15 +1,15 @@
 """The graph of a clip's voxels, which are numbered in the order time, y, x."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bytes, Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel, kernel
 
 GRADES = 32
 """Edges are ordered by the square root of their length in Lab, in this many steps of a fifth."""
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def sorted_edges(colours: Floats, flow: Floats) -> Ints:
     """(edge, 2) pairs of voxels, the most alike in `colours` (3, voxel) first.
 
@@ -47,7 +47,7 @@ def sorted_edges(colours: Floats, flow: Floats) -> Ints:
     return _counting_sort(grades, sources, first, width)
 
 
-@njit(nogil=True, fastmath=True)
+@kernel
 def _grade(one: Floats, start: int, other: Floats, other_start: int, count: int, grades: Bytes) -> None:
     for x in range(count):
         here, there = np.uint64(start + x), np.uint64(other_start + x)
@@ -57,7 +57,7 @@ def _grade(one: Floats, start: int, other: Floats, other_start: int, count: int,
         grades[x] = min(np.int32(np.sqrt(np.sqrt(squared)) * np.float32(5)), np.int32(GRADES - 1))
 
 
-@njit(nogil=True)
+@exact_kernel
 def _counting_sort(grades: Bytes, sources: Ints, first: int, width: int) -> Ints:
     # The grade past the last collects the edges that do not exist.
     places = np.zeros((GRADES + 1, 3), np.uint32)

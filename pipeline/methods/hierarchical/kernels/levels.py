@@ -4,13 +4,13 @@ A region is a row of `nodes`: its size, two means of motion, then its histogram.
 """
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel
 from saliflow.pipeline.methods.hierarchical.kernels.pairs import chi_square
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def merge_level(nodes: Floats, pairs: Ints, roots: Ints, labels: Ints, limit: float) -> None:
     """Merge the cheapest of the neighbouring `pairs`, in place, until none costs less than `limit`.
 
@@ -41,7 +41,7 @@ def merge_level(nodes: Floats, pairs: Ints, roots: Ints, labels: Ints, limit: fl
                 costs[pair] = _cost(nodes, labels, one, other)
 
 
-@njit(nogil=True, error_model="numpy")
+@exact_kernel
 def _cost(nodes: Floats, labels: Ints, one: int, other: int) -> float:
     if one == other or (labels[one] >= 0 and labels[other] >= 0):
         return np.inf
@@ -50,7 +50,7 @@ def _cost(nodes: Floats, labels: Ints, one: int, other: int) -> float:
     return chi_square(nodes[one, 3:], nodes[other, 3:]) * (1 + apart) * np.sqrt(np.sqrt(size))
 
 
-@njit(nogil=True, error_model="numpy")
+@exact_kernel
 def _absorb(nodes: Floats, roots: Ints, root: int, other: int) -> None:
     nodes[root, 0] += nodes[other, 0]
     share = nodes[other, 0] / nodes[root, 0]

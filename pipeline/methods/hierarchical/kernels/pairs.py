@@ -1,12 +1,12 @@
 """Loops over all pairs of regions. The inner ones run along a row, so that they vectorise."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bools, Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel, kernel
 
 
-@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@kernel
 def chi_square(one: Floats, other: Floats) -> float:
     total = np.float32(0)
     for column in range(len(one)):
@@ -14,14 +14,14 @@ def chi_square(one: Floats, other: Floats) -> float:
     return float(total) / 2
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def fill_chi_square(histograms: Floats, distances: Floats) -> None:
     for one in range(len(histograms)):
         for other in range(one):
             distances[one, other] = distances[other, one] = chi_square(histograms[one], histograms[other])
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def fill_geodesic(colours: Floats, pairs: Ints, on_border: Bools, reach: float, lengths: Floats) -> None:
     """Floyd and Warshall's shortest paths, for those below `reach`, with which `lengths` is filled."""
     count = len(lengths)
@@ -43,7 +43,7 @@ def fill_geodesic(colours: Floats, pairs: Ints, on_border: Bools, reach: float, 
                     lengths[start, end] = min(lengths[start, end], first + onward[end])
 
 
-@njit(nogil=True, fastmath=True)
+@kernel
 def _link(colours: Floats, one: int, other: int, lengths: Floats) -> None:
     squared = 0.0
     for channel in range(colours.shape[1]):

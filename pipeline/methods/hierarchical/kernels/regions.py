@@ -1,12 +1,12 @@
 """Loops over the pixels of regions."""
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Bools, Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def add_rows(regions: Ints, rows: Floats, sums: Floats) -> None:
     for row in range(len(regions)):
         region = np.uint32(regions[row])
@@ -14,7 +14,7 @@ def add_rows(regions: Ints, rows: Floats, sums: Floats) -> None:
             sums[region, column] += rows[row, column]
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def count_steps(
     regions: Ints, values: Floats, low: float, high: float, weights: Floats | None, counts: Floats
 ) -> None:
@@ -35,7 +35,7 @@ def count_steps(
         flat[steps[pixel]] += np.float32(1) if weights is None else weights[pixel]
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def mark_neighbours(regions: Ints, touching: Bools) -> None:
     """Set `touching[i, j]` where a pixel of region j lies right of or below one of region i."""
     frames, height, width = regions.shape
@@ -48,7 +48,7 @@ def mark_neighbours(regions: Ints, touching: Bools) -> None:
                 touching[np.uint32(row[x]), np.uint32(row[x + 1])] = True
 
 
-@njit(nogil=True, cache=True)
+@exact_kernel
 def stretch(values: Floats) -> Floats:
     low = high = values[0]
     for value in values:

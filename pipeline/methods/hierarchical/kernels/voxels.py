@@ -7,16 +7,16 @@ motion, and its size. Unsigned indices spare numba its test for negative ones.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from saliflow.core.video import Floats, Ints
+from saliflow.pipeline.compiling import exact_kernel, kernel
 
 SIZE = 5
 MOTION_WEIGHT = 0.25
 """Regions whose flow differs by 2 pixels have their squared distance in colour doubled."""
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def merge_voxels(
     colours: Floats,
     motion: Floats,
@@ -88,7 +88,7 @@ def merge_voxels(
     return regions, continued[:count]
 
 
-@njit(nogil=True, fastmath=True)
+@kernel
 def _squared(nodes: Floats, one: int, other: int, start: int, stop: int) -> float:
     total = np.float32(0)
     for column in range(start, stop):
@@ -96,7 +96,7 @@ def _squared(nodes: Floats, one: int, other: int, start: int, stop: int) -> floa
     return total  # type: ignore[return-value]
 
 
-@njit(nogil=True)
+@exact_kernel
 def _root(parents: Ints, node: Any) -> Any:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
@@ -104,7 +104,7 @@ def _root(parents: Ints, node: Any) -> Any:
     return node
 
 
-@njit(nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _join(parents: Ints, nodes: Floats, root: int, other: Any) -> None:
     parents[other] = root
     nodes[root, SIZE] += nodes[other, SIZE]
