@@ -3,7 +3,8 @@
     python benchmarks/everything.py WORK [--long] [--only SECTION]...
 
 A ratio is the CPU time of the whole call over its floor (decoding, copying or encoding alone) plus its method's own
-cost. A command's floor includes starting Python with the libraries that it cannot do without.
+cost. A command's floor includes starting Python with the libraries that it cannot do without. Short calls count
+at their best of three, and so do their floors.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import floors
 import inputs
 import numpy as np
 import xarray as xr
-from floors import own_cost, python, reading, start_up
+from floors import best, once, own_cost, python, reading, start_up
 from threadpoolctl import threadpool_limits
 
 import saliflow
@@ -27,23 +28,31 @@ SIZES = {"1 s 160x120": (160, 120, 25), "1 min 360p": (640, 360, 1500), "30 s 10
 SIZES |= {"4 s 4K": (3840, 2160, 100)}
 
 
-def command(*arguments, **options):
-    """With a new output folder, since finished work would be reused."""
-    with tempfile.TemporaryDirectory() as out:
-        return inputs.command(*arguments, "-o", out, **options)
+def in_new_folder(measure):
+    """Each time with a new output folder, since finished work would be reused."""
+
+    def attempt():
+        with tempfile.TemporaryDirectory() as out:
+            return measure(out)
+
+    return best(attempt)
 
 
-def call(function, source, **options):
-    with tempfile.TemporaryDirectory() as out:
-        return python(partial(function, source, out, **options))
+def command(*arguments):
+    return in_new_folder(partial(inputs.command, *arguments, "-o"))
+
+
+def call(function, source):
+    return in_new_folder(lambda out: once(partial(function, source, out, progress=False)))
+
+
+def cluster_start_up(more="sys"):
+    return start_up(f"distributed, {more}") + os.cpu_count() * start_up("distributed")
 
 
 def row(label, ours, floor, method=0.0):
-    ratio = ours.cpu / (floor + method)
-    print(
-        f"| {label} | {ours.wall:.2f} | {ours.cpu:.2f} | {floor:.2f} | {method:.2f} | {ratio:.2f} |",
-        flush=True,
-    )
+    seconds = " | ".join(f"{each:.3g}" for each in (ours.wall, ours.cpu, floor, method))
+    print(f"| {label} | {seconds} | {ours.cpu / (floor + method):.2f} |", flush=True)
 
 
 def methods(work, _):
@@ -58,7 +67,7 @@ def methods(work, _):
             resizing,
             cost,
         )
-        pushing = python(partial(floors.drain, map(saliflow.stream(name).push, frames)))
+        pushing = python(lambda: floors.drain(map(saliflow.stream(name).push, frames)))
         row(f"`stream` {name}", pushing, resizing, own_cost(clip, name, causal=True))
         row(f"`saliflow run` {name}", command("run", clip, "-m", name), start_up() + reading(clip), cost)
 
@@ -73,14 +82,9 @@ def analysing(work, sizes):
         for name in ("run", "events"):
             row(f"`{name}`, {label}", call(getattr(saliflow, name), video), floor, cost)
             row(f"`saliflow {name}`, {label}", command(name, video, "--threads"), start_up() + floor, cost)
-        if size[2] >= 1500:
-            cluster = (1 + os.cpu_count()) * start_up("distributed")
-            row(
-                f"`saliflow run --processes`, {label}",
-                command("run", video, "--processes"),
-                cluster + floor,
-                cost,
-            )
+            if size[2] >= 750:
+                ours = command(name, video, "--processes")
+                row(f"`saliflow {name} --processes`, {label}", ours, cluster_start_up() + floor, cost)
 
 
 def other_sources(work, _):
@@ -88,11 +92,12 @@ def other_sources(work, _):
         video, images = inputs.video(work, *size), inputs.dataset(work, *size) / "videos/v0"
         row(f"`run`, {label}, JPEG files", call(saliflow.run, images), reading(images), own_cost(images))
         with tempfile.TemporaryDirectory() as folder:
-            ingesting = python(partial(saliflow.ingest, video, folder))
-            (store,) = Path(folder).rglob("*.zarr")
-            floor = reading(video) + floors.storing(store)
-            row(f"`ingest`, {label}", ingesting, floor)
+            (store,) = map(Path, saliflow.ingest(video, folder).paths.values())
+            floor = reading(video) + floors.storing(store / "pixels")
+            row(f"`ingest`, {label}", call(saliflow.ingest, video), floor)
             row(f"`saliflow ingest`, {label}", command("ingest", video), start_up() + floor)
+            ours = command("ingest", video, "--processes")
+            row(f"`saliflow ingest --processes`, {label}", ours, cluster_start_up() + floor)
             row(f"`run`, {label}, frame store", call(saliflow.run, store), reading(store), own_cost(store))
 
 
@@ -100,16 +105,13 @@ def reading_back(work, sizes):
     def time_video(label, video, out):
         (store,) = saliflow.run(video, out).paths.values()
         maps = saliflow.saliency(video)
-        row(f"`xarray.open_zarr`, {label}", python(lambda: xr.open_zarr(store).load()), floors.copying(store))
+        row(f"`xarray.open_zarr`, {label}", python(lambda: xr.open_zarr(store).load()), floors.loading(store))
         one_by_one = python(lambda: floors.drain(frame.values for frame in maps))
         row(f"`saliency` read frame by frame, {label}", one_by_one, floors.enlarging(store))
-        with tempfile.TemporaryDirectory() as folder:
-            ours = inputs.command("render", out, "-o", Path(folder, "a.mp4"))
-            row(
-                f"`saliflow render`, {label}",
-                ours,
-                start_up() + floors.transcoding(video, Path(folder, "b.mp4")),
-            )
+        floor = floors.transcoding(video, Path(out, "copy.mp4"))
+        row(f"`saliflow render`, {label}", command("render", out), start_up("xarray") + floor)
+        ours = command("render", out, "--processes")
+        row(f"`saliflow render --processes`, {label}", ours, cluster_start_up("xarray") + floor)
 
     for label in list(sizes)[1:3]:
         with tempfile.TemporaryDirectory() as out:
@@ -118,33 +120,34 @@ def reading_back(work, sizes):
 
 def scoring(work, _):
     dataset = inputs.dataset(work, 640, 360, 250, videos=4)
-    video = dataset / "videos/v0"
+    video, masks = dataset / "videos/v0", dataset / "masks/v0"
     with tempfile.TemporaryDirectory() as out:
-        saliflow.evaluate(inputs.dataset(work, 160, 120, 25), Path(out, "warm-up"))
-        ours = python(partial(saliflow.evaluate, dataset, out))
-        store = next(Path(out, "frames").rglob("*.zarr"))
-        floor = reading(video) + floors.storing(store) + reading(store) + reading(dataset / "masks/v0")
-        cost = own_cost(video) + floors.measuring(video, dataset / "masks/v0")
-        row("`evaluate`, 4 x 10 s 360p (method and metrics)", ours, 4 * floor, 4 * cost)
+        saliflow.evaluate(dataset, out, progress=False)
+        frames, labels = (next(Path(out).rglob(name)) for name in ("pixels", "labels"))
+        ingesting = reading(video) + reading(masks) + floors.storing(frames) + floors.storing(labels)
+        floor = 4 * (ingesting + reading(frames.parent) + reading(labels.parent))
+        cost = 4 * (own_cost(video) + floors.measuring(video, masks))
+        row("`evaluate`, 4 x 10 s 360p (method and metrics)", call(saliflow.evaluate, dataset), floor, cost)
+        row("`saliflow evaluate`, the same", command("evaluate", dataset), start_up("xarray") + floor, cost)
+        ours = command("evaluate", dataset, "--processes")
+        row("`saliflow evaluate --processes`", ours, cluster_start_up("xarray") + floor, cost)
+        ours = best(partial(inputs.command, "evaluate", dataset, "-o", out))
+        row("`saliflow evaluate`, unchanged", ours, start_up("xarray"))
         row(
-            "`saliflow evaluate`, the same",
-            command("evaluate", dataset),
-            start_up("xarray") + 4 * floor,
-            4 * cost,
+            "`saliflow report`",
+            best(partial(inputs.command, "report", out)),
+            start_up("xarray, matplotlib.pyplot"),
         )
-        row(
-            "`saliflow evaluate`, unchanged",
-            inputs.command("evaluate", dataset, "-o", out),
-            start_up("xarray"),
-        )
-        row("`saliflow report`", inputs.command("report", out), start_up("xarray, matplotlib.pyplot"))
 
 
 def first_run(work, _):
     clip = inputs.video(work, 640, 360, 250)
+
+    def uncached(name, out):
+        return inputs.command("run", clip, "-m", name, "-o", out, env=os.environ | {"NUMBA_CACHE_DIR": out})
+
     for name in ("auto", "sdmd", "flow", "hierarchical"):
-        with tempfile.TemporaryDirectory() as cache:
-            ours = command("run", clip, "-m", name, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        ours = in_new_folder(partial(uncached, name))
         row(f"first `saliflow run` {name}, compiling", ours, start_up() + reading(clip), own_cost(clip, name))
 
 

@@ -1,9 +1,11 @@
 """The CPU seconds of work that no tool could avoid, done with the bare libraries."""
 
 import sys
+import tempfile
 import time
 from collections import deque
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import av
 import cv2
@@ -25,18 +27,31 @@ ZSTD = Zstd(1)
 _SAMPLE_FRAMES = 1500
 
 
-def python(call):
+def best(measure, *, within=6):
+    """The least of up to three measurements; fewer if they take more than `within` seconds."""
+    found = [measure()]
+    while len(found) < 3 and sum(each.wall for each in found) < within:
+        found.append(measure())
+    return min(found, key=lambda each: each.cpu)
+
+
+def once(call):
     started, cpu = time.perf_counter(), time.process_time()
     call()
     return inputs.Usage(time.perf_counter() - started, time.process_time() - cpu, 0)
+
+
+def python(call):
+    return best(partial(once, call))
 
 
 def drain(items):
     deque(items, maxlen=0)
 
 
-def spent(items):
-    return python(lambda: drain(items)).cpu
+def spent(function, items):
+    """On `function` of each of `items`."""
+    return python(lambda: drain(map(function, items))).cpu
 
 
 def rgb_frames(path):
@@ -50,7 +65,7 @@ def start_up(more="sys"):
     """Python with the libraries loaded, and numba ready to load a kernel."""
     ready = "numba.core.registry.cpu_target.target_context.refresh()"
     code = f"import av, cv2, numba, numba.core.registry, zarr, {more}; {ready}"
-    return min(inputs.command("-c", code, program=[sys.executable]).cpu for _ in range(3))
+    return best(partial(inputs.command, "-c", code, program=[sys.executable])).cpu
 
 
 @cache
@@ -59,8 +74,10 @@ def reading(source):
     if source.is_file():
         return python(lambda: inputs.decode(source, threads=1)).cpu
     if source.suffix == ".zarr":
-        return spent(ZSTD.decode(each.read_bytes()) for each in source.glob("*/c/**/*") if each.is_file())
-    return spent(cv2.imread(str(each), cv2.IMREAD_UNCHANGED) for each in source.iterdir())
+        return spent(
+            lambda each: ZSTD.decode(each.read_bytes()), [*filter(Path.is_file, source.glob("*/c/**/*"))]
+        )
+    return spent(lambda each: cv2.imread(str(each), cv2.IMREAD_UNCHANGED), [*source.iterdir()])
 
 
 @cache
@@ -69,31 +86,36 @@ def own_cost(source, name="auto", causal=False):
     video, method = single_source(source).open(), make_variant(name, {"causal": causal}).method
     frames = list(video.part(0, _SAMPLE_FRAMES).frames(method.spec(video.info)))
     drain(method.rows(iter(frames[:25]), video.info))
-    return spent(method.rows(iter(frames), video.info)) * video.info.frames / len(frames)
+    return python(lambda: drain(method.rows(iter(frames), video.info))).cpu * video.info.frames / len(frames)
 
 
 def resizing(frames, name):
     """Frames to a method's working size, and maps back to theirs, into one array."""
     info, method = VideoInfo(Size(*frames.shape[1:3]), 25), make_variant(name).method
     spec, small = method.spec(info), np.ones(list(method.variables(info)["saliency"].dims.values()), np.uint8)
-    shrinking = spent(conform(frame, spec) for frame in frames)
+    shrinking = spent(partial(conform, spec=spec), frames)
     return shrinking + python(lambda: np.array([resize(small, info.size) for _ in frames])).cpu
 
 
-def storing(frame_store):
-    return spent(map(ZSTD.encode, zarr.open_array(str(frame_store / "pixels"), mode="r")[:]))
+def storing(array):
+    """Compressing the frames of a Zarr array, and writing them to a file."""
+    frames = zarr.open_array(str(array), mode="r")[:]
+    with tempfile.TemporaryFile() as file:
+        return spent(lambda frame: file.write(ZSTD.encode(frame)), frames)
 
 
-def copying(store):
-    """Decompressing the maps into one array."""
-    maps = xr.open_zarr(store).saliency.values
-    return reading(store) + python(maps.copy).cpu
+def loading(store):
+    """xarray loading the same result from a store that it wrote itself, with its defaults."""
+    with tempfile.TemporaryDirectory() as copy:
+        xr.open_zarr(store).load().drop_encoding().to_zarr(copy, consolidated=False)
+        return python(lambda: xr.open_zarr(copy, consolidated=False).load()).cpu
 
 
 def enlarging(store):
-    result = xr.open_zarr(store)
+    """Stepping through maps that xarray holds in memory, and enlarging each."""
+    result = xr.open_zarr(store).load()
     size = (result.source_width, result.source_height)
-    return reading(store) + spent(cv2.resize(each, size) for each in result.saliency.values)
+    return reading(store) + spent(lambda frame: cv2.resize(frame.values, size), result.saliency)
 
 
 def transcoding(video, target):
@@ -115,4 +137,4 @@ def measuring(video, masks):
     """The plain layout's metrics on maps and masks that are already in memory."""
     maps = saliflow.saliency(video).values
     truths = [cv2.imread(str(each), cv2.IMREAD_GRAYSCALE) for each in sorted(masks.iterdir())]
-    return spent(score_mask(*pair, PROTOCOLS["masks"]) for pair in zip(maps, truths, strict=True))
+    return spent(lambda pair: score_mask(*pair, PROTOCOLS["masks"]), [*zip(maps, truths, strict=True)])
