@@ -10,6 +10,9 @@ from saliflow.pipeline.camera.tracking import View
 
 _WINDOW_SECONDS = 1.0
 _SETTLING_SECONDS = 2.0
+_WANDERING_SECONDS = 3.0
+_AS_ONE = 0.55
+"""The support from which the whole picture moves as one."""
 _SLOW, _FAST = 0.02, 0.08
 """Speeds, in frame widths a second."""
 
@@ -29,17 +32,23 @@ class Motion(IntEnum):
 def rate_motion(views: Iterable[View]) -> Iterator[tuple[View, Motion]]:
     """How the camera moved in the second up to each frame."""
     recent: deque[tuple[View, float]] = deque()
+    trail: deque[View] = deque()
     cuts: deque[float] = deque(maxlen=3)
     for view in views:
         now = view.frame.time
         if recent and recent[-1][0].shot != view.shot:
             recent.clear()
+            trail.clear()
             cuts.append(now)
         recent.append((view, recent[-1][1] + _distance(recent[-1][0], view) if recent else 0.0))
         while len(recent) > 6 and now - recent[1][0].frame.time >= _WINDOW_SECONDS:
             recent.popleft()
         lost = len(cuts) == cuts.maxlen and now - cuts[0] < _WINDOW_SECONDS
-        yield view, Motion.SWEEP if lost else _motion(recent)
+        trail.append(view)
+        while now - trail[0].frame.time > _WANDERING_SECONDS:
+            trail.popleft()
+        motion = Motion.SWEEP if lost else _motion(recent)
+        yield view, Motion.DRIFT if motion is Motion.SHAKE and _wanders(trail) else motion
 
 
 def flag_roaming(
@@ -50,7 +59,7 @@ def flag_roaming(
     A camera that has settled counts as mounted until it sweeps, and one that roams stays so while it drifts.
     """
     coming, motions = deque[View](), deque[Motion]()
-    roaming, shot, since = False, -1, 0.0
+    roaming, shot, since, moved = False, -1, 0.0, 0.0
     second = round(_WINDOW_SECONDS * fps) + 1
     while True:
         for view, motion in islice(rated, ahead + 1 - len(coming)):
@@ -61,8 +70,12 @@ def flag_roaming(
         view, ending = coming[0], len(coming) <= ahead
         if roaming or view.shot != shot:
             shot, since = view.shot, view.frame.time
+        if motions[0] >= Motion.DRIFT:
+            moved = view.frame.time
         if roaming:
-            roaming = ending or max(islice(motions, 3 * second)) >= Motion.DRIFT
+            # Without later frames, only waiting tells a camera that has stopped from one that turns back.
+            may_turn = not ahead and view.frame.time - moved < _WINDOW_SECONDS
+            roaming = ending or may_turn or max(islice(motions, 3 * second)) >= Motion.DRIFT
         else:
             settled = view.frame.time - since >= _SETTLING_SECONDS
             roaming = max(islice(motions, second)) >= (Motion.SWEEP if settled else Motion.DRIFT)
@@ -85,11 +98,22 @@ def _motion(recent: deque[tuple[View, float]]) -> Motion:
         return Motion.SWEEP
     if speed > _SLOW:
         return (
-            Motion.TURN if 2 * sum(each.support > 0.55 for each, _ in recent) >= len(recent) else Motion.DRIFT
+            Motion.TURN
+            if 2 * sum(each.support > _AS_ONE for each, _ in recent) >= len(recent)
+            else Motion.DRIFT
         )
     if not view.support and 3 * sum(not each.support for each, _ in recent) > 2 * len(recent):
         return Motion.DRIFT
     return Motion.SHAKE if end - start > 0.01 else Motion.REST
+
+
+def _wanders(trail: deque[View]) -> bool:
+    """Whether a path that looks like shake gets somewhere in the end, as when it follows a subject over a blur."""
+    return (
+        trail[-1].support <= _AS_ONE
+        and _distance(trail[0], trail[-1]) > _SLOW * _WANDERING_SECONDS
+        and 2 * sum(each.support > _AS_ONE for each in trail) < len(trail)
+    )
 
 
 def _distance(one: View, other: View) -> float:

@@ -7,6 +7,9 @@ import pytest
 import troubles
 
 import saliflow
+from saliflow.stores.clips import Cut, write_clip
+from saliflow.stores.files import locate
+from saliflow.stores.sources.container import Container
 
 
 @pytest.mark.parametrize("name", troubles.SCENES)
@@ -34,3 +37,10 @@ def test_troubles_do_not_set_off_someone_who_has_come_to_stand(name, tmp_path):
 def test_animals_that_fill_a_camera_trap_clip(shared, tmp_path):
     (video,) = saliflow.events(shared / "clips/cameratrap_chimp.mp4", tmp_path, progress=False).video_rows
     assert video["active_s"] > 0.5 * video["duration_s"]
+
+
+def test_a_road_marking_under_a_swaying_camera_stays_scenery(shared, tmp_path):
+    whole = [Cut(Container(str(shared / "clips/cctv_cars.mp4")), 0, 30.16)] * 4
+    write_clip(locate(tmp_path / "long.mp4"), whole, [])
+    found = saliflow.events(tmp_path / "long.mp4", tmp_path / "out", progress=False).events
+    assert (found.motion_start_s % 30.16).tolist() == pytest.approx([4.4, 14.3, 25.1] * 4, abs=0.5)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import f_measure, full_maps, prepare
 
+import saliflow
 from saliflow.core.video import Size
 from saliflow.pipeline.camera.poses import AT_REST, between, travel
 from saliflow.pipeline.camera.registration import Picture, register
@@ -164,3 +165,12 @@ def test_model_is_described_as_cf_flags():
         0: "background",
         1: "flow",
     }
+
+
+def test_causal_form_keeps_to_flow_while_a_pan_turns_back():
+    _, models = run(shoot([pointing(4 * abs(45 - index % 90)) for index in range(135)])[0], causal=True)
+    assert set(models[15:]) == {"flow"}
+
+
+def test_following_horses_over_a_blurred_track_is_no_shake(shared):
+    assert saliflow.saliency(shared / "clips/non_utf8_metadata.mp4").model.all()

@@ -125,8 +125,9 @@ def judge_tracks(
         track.activity = decay * parent.activity + stirring
         track.idle = 0.0 if stirring else parent.idle + seconds
         track.from_x, track.from_y = (parent.from_x, parent.from_y) if heir and not track.fresh else (x, y)
-        if heir and not track.fresh and not stirring and abs(area - parent.area) > 0.25 * parent.area:
-            # It split or merged at rest, as a clock's digits do. That moves its centre, but is no travel.
+        reshaped = area < 0.5 * parent.area or (not stirring and abs(area - parent.area) > 0.25 * parent.area)
+        if heir and not track.fresh and reshaped:
+            # It lost most of itself, or split or merged at rest. That moves its centre, but is no travel.
             track.from_x += x - parent.x / parent.area
             track.from_y += y - parent.y / parent.area
         gone = math.hypot(x - track.from_x, y - track.from_y) - math.sqrt(area) - 2
