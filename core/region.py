@@ -1,18 +1,21 @@
 """A part of the picture, given as polygons or as a mask."""
 
 import base64
+import math
 from typing import Annotated, Self
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from saliflow.core.errors import InputError
 from saliflow.core.settings import Settings
 from saliflow.core.video import Bools, Bytes, Size
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
-Polygon = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=3)]
+Polygon = tuple[tuple[Coordinate, Coordinate], ...]
 _SUBPIXEL_BITS = 4
+_SHAPE_TOLERANCE = 0.03
 
 
 class Region(Settings):
@@ -21,7 +24,18 @@ class Region(Settings):
     polygons: tuple[Polygon, ...] = ()
     """Corners as (x, y) in source pixels."""
     mask: str = ""
-    """A PNG in base64, so that the region can be stored and hashed. It is stretched over the frame."""
+    """A PNG in base64, so that the region can be stored and hashed. It has the frame's shape, at any size."""
+
+    @model_validator(mode="after")
+    def _enclose_pixels(self) -> Self:
+        for polygon in self.polygons:
+            if len(polygon) < 3:
+                raise ValueError(
+                    "give three or more corners as one quoted text, such as '0,0 50,0 50,80 0,80'"
+                )
+            if np.abs(polygon).max() <= 1:
+                raise ValueError("its corners look like fractions of the frame. They must be in pixels")
+        return self
 
     @classmethod
     def from_mask(cls, inside: Bools) -> Self:
@@ -34,6 +48,12 @@ class Region(Settings):
         if self.mask:
             image = cv2.imdecode(np.frombuffer(base64.b64decode(self.mask), np.uint8), cv2.IMREAD_GRAYSCALE)
             assert image is not None
+            high, wide = image.shape
+            if not math.isclose(wide / high, source.width / source.height, rel_tol=_SHAPE_TOLERANCE):
+                raise InputError(
+                    f"the region's mask is {wide}x{high}, which is not the shape of the "
+                    f"{source.width}x{source.height} picture"
+                )
             inside[cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA) >= 128] = 255
         scale = np.divide(size, source)[::-1]
         for polygon in self.polygons:

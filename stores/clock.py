@@ -15,7 +15,8 @@ from saliflow.stores.sources.source import Source
 
 _USUAL = re.compile(
     r"(?<!\d)(20\d\d|199\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[-_ T./]{1,3}| at )?"
-    r"([01]\d|2[0-3])[-_.:h/]?([0-5]\d)[-_.:m]?([0-5]\d)(?:\d{3})?(?!\d)(Z\b|\s?[AP]M\b)?"
+    r"([01]\d|2[0-3])[-_.:h/]?([0-5]\d)[-_.:m]?([0-5]\d)(?:\d{3})?(?!\d)"
+    r"(Z\b|\s?[AP]M\b|[+-](?:0\d|1[0-4])[-:_]?(?:00|30|45)(?![-:_.]?\d))?"
 )
 _DIRECTIVES = dict.fromkeys("ymdHIMS", r"\d\d?") | {
     "Y": r"\d{4}",
@@ -125,7 +126,10 @@ def _usual(match: re.Match[str]) -> datetime:
     year, month, day, hour, minute, second = map(int, match.groups()[:6])
     suffix = (match[7] or "").strip()
     hour = hour % 12 + 12 * (suffix == "PM") if suffix.endswith("M") else hour
-    return datetime(year, month, day, hour, minute, second, tzinfo=UTC if suffix == "Z" else None)
+    # Outside ISO's form, what follows a minus is more often a counter or the end's time.
+    is_offset = suffix.startswith("+") or (suffix.startswith("-") and "T" in match[0])
+    zone = _zone(suffix[:3] + suffix[-2:]) if is_offset else UTC if suffix == "Z" else None
+    return datetime(year, month, day, hour, minute, second, tzinfo=zone)
 
 
 def _parsed(text: str, pattern: str) -> datetime:

@@ -51,6 +51,8 @@ class Camera(NamedTuple):
         if text.isdigit() or text.startswith(("/dev/", "video=")):
             numbered = text.isdigit() and sys.platform == "linux"
             return cls(f"/dev/video{text}" if numbered else text, _WEBCAM_FORMATS.get(sys.platform, "v4l2"))
+        if os.path.isdir(text):  # noqa: PTH112
+            raise InputError(f"{text} is a folder. For recordings, use `saliflow events`")
         if not os.path.isfile(text):  # noqa: PTH113
             # An address that lacks its scheme may still hold a password.
             raise InputError(

@@ -1,6 +1,7 @@
 """CSV files in which users' text stays text when a spreadsheet opens them."""
 
 import csv
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from io import StringIO
@@ -8,7 +9,7 @@ from typing import Any
 
 from upath import UPath
 
-from saliflow.stores.files import put
+from saliflow.stores.files import put, read_if_present
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -21,14 +22,29 @@ def cell(value: Any) -> Any:
 
 
 def write_csv(path: UPath, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write a header and rows as UTF-8. Pass numbers as numbers, so that negative ones stay numbers."""
+    """Write a header and rows as UTF-8. Pass numbers as numbers, so that negative ones stay numbers.
+
+    If someone has edited the table since it was last written, that one is kept beside it.
+    """
     text = StringIO()
     writer = csv.writer(text)
     writer.writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)
-    write_text(path, text.getvalue())
+    content, note = _encoded(text.getvalue()), path.with_name(f".{path.name}.written")
+    if (earlier := read_if_present(path)) and read_if_present(note) != _hash(earlier).encode():
+        put(path.with_name(f"{path.stem}-edited-{_hash(earlier)[:6]}.csv"), earlier)
+    put(path, content)
+    put(note, _hash(content).encode())
 
 
 def write_text(path: UPath, text: str) -> None:
     """Write UTF-8 so that a reader sees the old file or the new one, never a part."""
-    put(path, text.encode(errors="backslashreplace"))
+    put(path, _encoded(text))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -15,6 +15,7 @@ from saliflow.core.pixels import conform, resize
 from saliflow.core.settings import Settings
 from saliflow.core.video import Bytes, FrameSpec, Size
 from saliflow.pipeline import drawing
+from saliflow.pipeline.events.blobs import Blobs
 from saliflow.stores.chunks import read_rows
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries
@@ -68,8 +69,8 @@ def stores_to_draw(
             raise SettingsError(unknown_name(kind, name, known))
 
     paths = Results.find(results).paths
-    if not (keys := [key for key in paths if method_of(key[1]) != FRAMES]):
-        raise SettingsError(f"{results} holds frames but no maps. Run a method on it first")
+    if not (keys := [key for key in paths if method_of(key[1]) not in (FRAMES, Blobs.name)]):
+        raise SettingsError(f"{results} holds no maps. Make them with `run`, or with `events --maps`")
     require_known("video", videos, {video for video, _ in keys})
     keys = [key for key in keys if not videos or key[0] in videos]
     require_known("method", methods, {name for _, variant in keys for name in (variant, method_of(variant))})

@@ -114,6 +114,11 @@ def _announce(searched: "Searched") -> None:
     spans = [f"{_position(each.start)}-{_position(each.end)}" for each in searched.events[:_EVENTS_PRINTED]]
     more = ["..."] if len(searched.events) > _EVENTS_PRINTED else []
     say("  ".join([f"{searched.recording.name}: {_count(len(searched.events), 'event')}", *spans, *more]))
+    if (source := searched.recording.parts[0].source).images and not source.reading.fps:
+        rate = searched.recording.parts[0].fps
+        say(
+            f"  {_count(len(source.images), 'image')}, read as one video at {rate:g} a second. --fps sets the rate."
+        )
 
 
 def _position(seconds: float) -> str:

@@ -32,6 +32,9 @@ _VIDEO_ENDINGS = """
 """
 VIDEO_SUFFIXES = {f".{ending}" for ending in _VIDEO_ENDINGS.split()}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_OUTPUT_SUFFIX = re.compile(
+    r"\.(zarr|csv|json|html)$"
+)  # a video's folder must not pass for a store or a table
 _OUR_OUTPUT = re.compile(r"-[0-9a-f]{12}($|[-.])")
 
 
@@ -48,8 +51,7 @@ def discover(inputs: Any, reading: Reading | None = None, *, skip: UPath | None 
             found.setdefault(identity, source if reading is None else replace(source, reading=reading))
     if not found:
         raise InputError("no inputs were given")
-    # A folder with a store's suffix would be taken for one.
-    named = [replace(each, name=re.sub(r"\.zarr$", "_zarr", each.name)) for each in found.values()]
+    named = [replace(each, name=_OUTPUT_SUFFIX.sub(r"_\1", each.name)) for each in found.values()]
     return _with_distinct_names(named)
 
 

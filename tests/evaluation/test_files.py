@@ -115,3 +115,9 @@ def test_names_stay_text(tmp_path):
     assert (tmp_path / "t.csv").read_text().splitlines() == ["name,value", "'=1+1,-1.5", "' @x,", '"a,b",0']
     assert markdown_text("a|b\n<i>_c") == r"a\|b \<i\>\_c"
     assert latex_text(r"\input{a_b} 5%") == r"\textbackslash{}input\{a\_b\} 5\%"
+
+
+def test_a_pasted_space_that_breaks_a_file_is_named(tmp_path):
+    (tmp_path / "pasted.toml").write_text('out =\u00a0"out"')
+    with pytest.raises(SettingsError, match=r"pasted.toml: .*line 1.*no-break space"):
+        saliflow.evaluate(tmp_path / "pasted.toml")

@@ -33,6 +33,21 @@ def test_usual_names_need_no_pattern(time, form):
 
 
 @pytest.mark.parametrize(
+    ("name", "zone"),
+    [
+        ("2026-03-14T09-30-00+0200.mp4", "+02:00"),
+        ("2026-03-14 09.30.00+05_30 gate.mp4", "+05:30"),
+        ("20260314T093000-0500.mp4", "-05:00"),
+        ("20260314_093000-0100.mp4", ""),
+        ("20260314T093000-100000.mp4", ""),
+        ("2026-03-14T09-30-00-10-00-00.mp4", ""),
+    ],
+)
+def test_an_offset_in_a_name_is_its_zone(name, zone):
+    assert Clock().in_name(f"/a/{name}")[0].isoformat() == f"2026-03-14T09:30:00{zone}"
+
+
+@pytest.mark.parametrize(
     "path", ["/a/IMG_0001.mp4", "/a/20261399_120000.mp4", "/export_20260314_090000/1.mp4"]
 )
 def test_what_is_no_time_is_not_read_as_one(path):

@@ -17,7 +17,7 @@ from squares import Bright, clip, crossings, left_at
 from upath import UPath
 
 import saliflow
-from saliflow.core.errors import SettingsError, StoreError
+from saliflow.core.errors import InputError, SettingsError, StoreError
 from saliflow.core.video import FrameSpec, Size
 from saliflow.stores.sources.source import Source
 
@@ -74,7 +74,10 @@ def test_events_tracks_and_pictures_match_what_was_drawn(yard, tmp_path):
 
 
 def test_maps_are_stored_on_request(yard, tmp_path):
+    search(yard, tmp_path)
+    assert "events --maps" in saliflow_command("render", tmp_path, status=2).stderr
     search(yard, tmp_path, maps=True)
+    assert saliflow_command("render", tmp_path).stdout.count("overlay.mp4") == 1
     maps = saliflow.open_results(tmp_path)["yard", "bright"].saliency
     assert int((maps[40] == 255).sum()) == 12 * 12
 
@@ -198,9 +201,32 @@ def test_a_table_of_the_users_is_not_replaced(yard, tmp_path):
     assert (tmp_path / "videos.csv").read_text() == "camera,place\n"
 
 
+def test_an_edited_table_is_kept(yard, tmp_path):
+    search(yard, tmp_path)
+    search(yard, tmp_path, before=0)
+    assert not list(tmp_path.glob("*edited*"))
+    edited = (tmp_path / "events.csv").read_bytes().replace(b"yard,", b"the cat,")
+    (tmp_path / "events.csv").write_bytes(edited)
+    search(yard, tmp_path)
+    assert [each.read_bytes() for each in tmp_path.glob("events-edited-*.csv")] == [edited]
+
+
+def test_a_video_named_like_a_table_gets_another_folder(yard, tmp_path):
+    (tmp_path / "events.csv.mp4").write_bytes(yard.read_bytes())
+    search(tmp_path / "events.csv.mp4", tmp_path / "out")
+    assert table(tmp_path / "out/videos.csv")[0]["video"] == "events_csv"
+
+
+def test_a_mask_of_another_shape_is_refused(yard, tmp_path):
+    with pytest.raises(InputError, match="mask is 10x40, which is not the shape"):
+        search(yard, tmp_path, regions=np.ones((40, 10)))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"regions": "0,0 50,80"}, "three or more corners"),
+        ({"ignore": "0,0 0.5,0 0.5,1"}, "must be in pixels"),
         ({"sensitivty": 1}, "Did you mean 'sensitivity'"),
         ({"sensitivity": 2}, "sensitivity = 2"),
         ({"timezone": "Europe/Pari"}, "Did you mean 'Europe/Paris'"),

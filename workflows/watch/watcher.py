@@ -106,7 +106,7 @@ class Watcher:
 
     def _stay_connected(self) -> Iterator[Notice]:
         pause, since, patience = _FIRST_RETRY, time.monotonic(), self._patience
-        reason = "no picture came"
+        reason = "the watch ended before the first keyframe came"
         while not self._stop.is_set():
             seen = self._number
             try:
