@@ -32,9 +32,8 @@ def _load_config(context: click.Context, _: click.Parameter, path: Path | None) 
     anywhere = {name for command in commands.values() for name in options(command)}
     anywhere |= {name for name in commands if isinstance(written.get(name), dict)}
     if unknown := sorted(written.keys() - anywhere) + sorted(section.keys() - own.keys()):
-        raise SettingsError(
-            f"{path}: " + "\n".join(unknown_name("option", name, [*own, *commands]) for name in unknown)
-        )
+        problems = (unknown_name("option", name, {*own, str(context.command.name)}) for name in unknown)
+        raise SettingsError(f"{path}: " + "\n".join(problems))
     context.default_map = {}
     for key, value in (written | section).items():
         if key == "set" and isinstance(value, dict):
