@@ -7,6 +7,7 @@ from browser import chromium, page  # noqa: F401
 from labelled import scene, shifted, write_images, write_plain
 
 import saliflow
+from saliflow.core.errors import StoreError
 
 ODD_NAME = "<img src=x onerror=alert(1)> $x_{"
 
@@ -57,3 +58,12 @@ def test_plots_significance_and_the_worst_frames_are_there(page, report):  # noq
     jpeg = base64.b64decode(worst.locator("img").get_attribute("src").partition(",")[2])
     bottom_row = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)[-2]
     assert bottom_row[[24, 76, 128]] == pytest.approx([30, 0, 255], abs=8)
+
+
+def test_a_report_replaces_an_earlier_one_but_no_other_page(tmp_path):
+    saliflow.evaluate(write_plain(tmp_path / "mine", ["a"], frames=2), tmp_path / "out", "center")
+    page = saliflow.report(tmp_path / "out")
+    assert saliflow.report(tmp_path / "out") == page
+    page.write_text("<!doctype html>\n<p>My notes")
+    with pytest.raises(StoreError, match="would be replaced"):
+        saliflow.report(tmp_path / "out")
