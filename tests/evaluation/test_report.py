@@ -62,8 +62,8 @@ def test_plots_significance_and_the_worst_frames_are_there(page, report):  # noq
 
 def test_a_report_replaces_an_earlier_one_but_no_other_page(tmp_path):
     saliflow.evaluate(write_plain(tmp_path / "mine", ["a"], frames=2), tmp_path / "out", "center")
-    page = saliflow.report(tmp_path / "out")
-    assert saliflow.report(tmp_path / "out") == page
-    page.write_text("<!doctype html>\n<p>My notes")
+    path = saliflow.report(tmp_path / "out")
+    assert saliflow.report(tmp_path / "out") == path
+    path.write_text("<!doctype html>\n<p>My notes")
     with pytest.raises(StoreError, match="would be replaced"):
         saliflow.report(tmp_path / "out")
