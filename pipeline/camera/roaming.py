@@ -109,9 +109,13 @@ def _motion(recent: deque[tuple[View, float]]) -> Motion:
 
 def _wanders(trail: deque[View]) -> bool:
     """Whether a path that looks like shake gets somewhere in the end, as when it follows a subject over a blur."""
+    first, middle, last = trail[0], trail[len(trail) // 2], trail[-1]
+    least = _SLOW * _WANDERING_SECONDS
     return (
-        trail[-1].support <= _AS_ONE
-        and _distance(trail[0], trail[-1]) > _SLOW * _WANDERING_SECONDS
+        last.support <= _AS_ONE
+        and _distance(first, last) > least
+        # One jump is more likely a lorry that carried the pose off.
+        and min(_distance(first, middle), _distance(middle, last)) > least / 3
         and 2 * sum(each.support > _AS_ONE for each in trail) < len(trail)
     )
 
