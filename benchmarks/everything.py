@@ -78,8 +78,8 @@ def methods(work, _):
 def analysing(work, sizes):
     for label, size in sizes.items():
         video = inputs.video(work, *size)
-        floor, cost = reading(video), own_cost(video)
         for name in ("run", "events"):
+            floor, cost = reading(video), own_cost(video, blobs=name == "events")
             row(f"`{name}`, {label}", call(getattr(saliflow, name), video), floor, cost)
             row(f"`saliflow {name}`, {label}", command(name, video, "--threads"), start_up() + floor, cost)
             if size[2] >= 750:

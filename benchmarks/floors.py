@@ -18,6 +18,7 @@ from numcodecs import Zstd
 import saliflow
 from saliflow.core.pixels import conform, resize
 from saliflow.core.video import Size, VideoInfo
+from saliflow.pipeline.events.blobs import Blobs
 from saliflow.pipeline.metrics.frames import score_mask
 from saliflow.pipeline.metrics.protocols import PROTOCOLS
 from saliflow.pipeline.registry import make_variant
@@ -81,9 +82,10 @@ def reading(source):
 
 
 @cache
-def own_cost(source, name="auto", causal=False):
-    """A method on frames that are already at its working size."""
+def own_cost(source, name="auto", causal=False, blobs=False):
+    """A method on frames that are already at its working size; with `blobs`, and cutting its maps into objects."""
     video, method = single_source(source).open(), make_variant(name, {"causal": causal}).method
+    method = Blobs(method=method) if blobs else method
     frames = list(video.part(0, _SAMPLE_FRAMES).frames(method.spec(video.info)))
     drain(method.rows(iter(frames[:25]), video.info))
     return python(lambda: drain(method.rows(iter(frames), video.info))).cpu * video.info.frames / len(frames)
