@@ -56,9 +56,7 @@ def evaluate(
         evaluation = run_evaluation(request, trials, pool, recompute=recompute)
     run = evaluation.run
     all_failed = all(cell.error for *_, cell in run.cells())
-    warn_or_raise([*run.failures(), *run.regressions], all_failed=all_failed)
-    if request.report:
-        report(str(request.out))
+    warn_or_raise([*run.failures(), *run.regressions, *filter(None, [run.unchecked])], all_failed=all_failed)
     return evaluation.scores
 
 

@@ -1,6 +1,7 @@
 """Running tasks on a Dask cluster, and noticing when it cannot do them."""
 
 import asyncio
+import pickle
 import time
 import uuid
 import weakref
@@ -12,6 +13,7 @@ from typing import Any
 import dask.config
 from distributed import Client, get_worker
 from distributed.comm import CommClosedError
+from distributed.protocol.pickle import dumps
 
 from saliflow.cluster.checks import check_import, check_software, refuse, software
 from saliflow.cluster.pool import Pool, core_count, single_threaded_libraries
@@ -61,7 +63,8 @@ class ClientPool(Pool):
     def submit(self, task: Task, job: int, *, company: int) -> Any:
         if task.on_client:
             return super().submit(task, job, company=company)
-        call = partial(_on_worker, task.call, tuple(self._checks), self._topic, job)
+        # As bytes, or the scheduler would have to import all that the task does, users' own methods included.
+        call = partial(_on_worker, dumps((task.call, self._checks)), self._topic, job)
         try:
             future = self._client.submit(call, key=f"{task.name}-{uuid.uuid4().hex}")
         except Exception:
@@ -110,10 +113,15 @@ async def _off_the_event_loop(function: Callable[[], Any]) -> Any:
     return await asyncio.to_thread(function)
 
 
-def _on_worker(
-    call: Callable[[], Any], checks: tuple[Check, ...], topic: str, job: int
-) -> tuple[Any, int, int]:
+def _on_worker(pickled: bytes, topic: str, job: int) -> tuple[Any, int, int]:
     worker = get_worker()
+    try:
+        call, checks = pickle.loads(pickled)
+    except (ImportError, AttributeError) as error:
+        raise ClusterError(
+            f"the worker {worker.address} cannot load the method ({error}). "
+            "Install its module on the workers, or put it on their PYTHONPATH"
+        ) from None
     state = worker.state.tasks[worker.get_current_task()]
 
     def send(done: int, expected: int) -> None:

@@ -118,9 +118,13 @@ def replacing(path: UPath | Path) -> Iterator[Path]:
         raise
 
 
+def begins_with(path: UPath, opening: str) -> bool:
+    return path.is_file() and path.fs.head(path.path, len(opening)) == opening.encode()
+
+
 def require_ours(path: UPath, opening: str) -> None:
     """Refuse to replace anything but a file that begins as ours do."""
-    if path.is_dir() or (path.is_file() and path.fs.head(path.path, len(opening)) != opening.encode()):
+    if path.exists() and not begins_with(path, opening):
         raise StoreError(
             f"{path} is not as saliflow writes it, and would be replaced. Move it, or use another place"
         )

@@ -11,8 +11,8 @@ from saliflow.core.errors import SettingsError
 from saliflow.pipeline import scene
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries, put
-from saliflow.stores.results import Results
 from saliflow.workflows.evaluation.files import make_request
+from saliflow.workflows.evaluation.jobs import MAPS
 from saliflow.workflows.evaluation.plan import plan
 from saliflow.workflows.evaluation.run import run_evaluation
 from saliflow.workflows.render import Rendering, render
@@ -37,12 +37,11 @@ def demo(out: UPath, pool: Pool) -> Demo:
     for name, frames in _FRAMES.items():
         _draw(out / "scene", name, frames)
     request = make_request([out / "scene"], out, METHODS, {})
-    run_evaluation(request, plan(request, []), pool)
-    store = next(
-        path
-        for (video, method), path in Results.find(out / "maps").paths.items()
-        if video.endswith("street") and method == METHODS[0]
+    run = run_evaluation(request, plan(request, []), pool).run
+    (cell,) = (
+        cell for _, video, method, cell in run.cells() if (video.name, method) == ("street", METHODS[0])
     )
+    store = next(out / each for each in cell.stores if each.startswith(MAPS))
     overlay = run_job(result_of(task(render, store, out / "overlay.mp4", Rendering())), pool)
     return Demo(out / "scene/videos/street.mp4", overlay, write_report(out))
 

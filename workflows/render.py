@@ -1,5 +1,6 @@
 """Stored results as video or PNG files to look at."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
@@ -59,7 +60,10 @@ class Rendering(Settings):
 def stores_to_draw(
     results: UPath, videos: Sequence[str], methods: Sequence[str]
 ) -> dict[tuple[str, str], UPath]:
-    """The stores of maps by (video, variant): of the `videos` and `methods`, or of all if none is named."""
+    """The stores of maps by (video, variant): of the `videos` and `methods`, or of all if none is named.
+
+    A method's name stands for all its variants, unless one has just that name.
+    """
 
     def method_of(variant: str) -> str:
         return variant.partition("+")[0]
@@ -74,7 +78,10 @@ def stores_to_draw(
     require_known("video", videos, {video for video, _ in keys})
     keys = [key for key in keys if not videos or key[0] in videos]
     require_known("method", methods, {name for _, variant in keys for name in (variant, method_of(variant))})
-    return {key: paths[key] for key in keys if not methods or {key[1], method_of(key[1])} & {*methods}}
+    by_method = {
+        key for key in keys if method_of(key[1]) in methods and (key[0], method_of(key[1])) not in paths
+    }
+    return {key: paths[key] for key in keys if not methods or key[1] in methods or key in by_method}
 
 
 def targets(
@@ -117,8 +124,11 @@ def render(store: UPath, target: UPath, how: Rendering) -> UPath:
             target, zip(results.time.values, pictures, strict=True), results.fps, threads=spare_threads()
         )
     else:
-        for number, picture in zip(results.frame.values, pictures, strict=True):
-            write_image(target / f"{number:06d}.png", picture)
+        names = [f"{number:06d}.png" for number in results.frame.values]
+        if others := {name for name in entries(target) if re.fullmatch(r"\d{6,}\.png", name)} - set(names):
+            raise SettingsError(f"{target} holds frames that these maps lack, such as {min(others)}")
+        for name, picture in zip(names, pictures, strict=True):
+            write_image(target / name, picture)
     return target
 
 

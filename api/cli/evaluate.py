@@ -73,22 +73,21 @@ def evaluate(
 
     started = time.monotonic()
     request = make_request(**asked)
-    request = request.model_copy(update={"frame_tests": frame_tests or request.frame_tests})
+    switches = {"frame_tests": frame_tests or request.frame_tests, "report": report or request.report}
+    request = request.model_copy(update=switches)
     trials = plan(request, videos)
     if not (common.scheduler or common.workers):
         common = replace(common, scheduler=request.cluster.scheduler, workers=request.cluster.workers)
     with common.pool([source for trial in trials for source in trial.sources]) as pool:
         evaluation = run_evaluation(request, trials, pool, recompute=recompute)
-    page = None
-    if report or request.report:
-        from saliflow.workflows.report.page import write_report
-
-        page = write_report(evaluation.out, run_id=evaluation.run.id)
+    page = evaluation.report
     if common.json:
         print_json(_facts(evaluation) | {"report": page})
     elif not common.quiet:
         _show(evaluation, time.monotonic() - started)
         say(f"The report is {page}" if page else f"For a page with curves: saliflow report {evaluation.out}")
+    if evaluation.run.unchecked:
+        click.echo(f"warning: {evaluation.run.unchecked}", err=True)
     failures, regressions = evaluation.run.failures(), evaluation.run.regressions
     for problem in (*failures, *regressions):
         complain(problem)

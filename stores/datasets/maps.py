@@ -44,7 +44,7 @@ class Maps(Aligned):
             else:
                 raise InputError(
                     f"{self.path}: the map of frame {index} runs from {values.min():g} to {values.max():g}, "
-                    f"but the others from 0 to {self.top:g}. Maps must be within 0..1 or 0..255."
+                    f"outside the video's scale of 0 to {self.top:g}. Maps must be within 0..1 or 0..255."
                 )
 
     def with_scale(self) -> "Maps":
@@ -73,14 +73,16 @@ class MapStore(Maps):
 
 @dataclass(frozen=True)
 class ZarrArray(Maps):
-    """Anyone's Zarr array (frame, y, x)."""
+    """Anyone's Zarr array (frame, y, x), which may be packed as xarray does it."""
 
     def stored(self, frames: Sequence[int]) -> Iterator[Any]:
         import zarr
 
-        array = zarr.open_array(str(self.path), mode="r")
+        array: Any = zarr.open_array(str(self.path), mode="r")
+        scale, offset = array.attrs.get("scale_factor", 1), array.attrs.get("add_offset", 0)
         for _, in_chunk in groupby(frames, key=lambda frame: frame // array.chunks[0]):
-            yield from np.asarray(array.oindex[np.fromiter(in_chunk, int)])
+            values = array.oindex[np.fromiter(in_chunk, int)]
+            yield from values if (scale, offset) == (1, 0) else values * float(scale) + offset
 
 
 def rows_at(array: UPath, rows: Sequence[int]) -> Iterator[Any]:
@@ -155,6 +157,9 @@ def zarr_maps(store: UPath, footage: Footage) -> Maps | None:
     array = zarr.open(str(path), mode="r")
     if not isinstance(array, zarr.Array):
         raise InputError(f"{store} has no variable named `saliency`.")
+    dims: Any = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS", ())
+    if {"y", "x"} <= set(dims) and tuple(dims[1:]) != ("y", "x"):
+        raise InputError(f"{store} has the dimensions {tuple(dims)}. Transpose it to (frame, y, x).")
     check_shape(array.shape, footage, store)
     stamps = {name: stamp(entry) for name, entry in path.fs.find(path.path, detail=True).items()}
     return (MapStore if RECORDS in names else ZarrArray)(

@@ -11,7 +11,7 @@ from saliflow.core.errors import InputError
 from saliflow.core.pixels import conform, ycc_to_rgb
 from saliflow.core.video import DEFAULT_FPS, Floats, Frame, FrameSpec, Size
 from saliflow.stores.chunks import read_rows
-from saliflow.stores.shards import finished_attrs
+from saliflow.stores.shards import RECORDS, done_shards, finished_attrs
 from saliflow.stores.sources.levels import Levels, measure_levels, sample_positions
 from saliflow.stores.sources.video import IndexedVideo, checked_size
 
@@ -98,10 +98,20 @@ class StoredVideo(IndexedVideo):
             yield Frame(int(index), float(time), pixels, bool(damaged))
 
 
-def open_frame_store(path: UPath) -> StoredVideo:
+def frame_store_attrs(path: UPath) -> dict[str, Any]:
     attrs = finished_attrs(path)
     if attrs.get("kind") != "frames":
         raise InputError(f"{path} holds {attrs.get('kind', 'results')}, not frames")
+    if not done_shards(path):  # its attributes would then describe other frames
+        raise InputError(
+            f"{path} lacks its folder {RECORDS}, so it was saved by another program or copied in part. "
+            "In Python, pass `xarray.open_zarr(path).pixels` as an array"
+        )
+    return attrs
+
+
+def open_frame_store(path: UPath) -> StoredVideo:
+    attrs = frame_store_attrs(path)
     return StoredVideo(
         address=str(path),
         size=Size(attrs["source_height"], attrs["source_width"]),

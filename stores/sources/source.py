@@ -17,8 +17,9 @@ from saliflow.core.redact import redact
 from saliflow.core.settings import Settings
 from saliflow.core.video import DEFAULT_FPS, Size
 from saliflow.stores.files import entries, is_local, locate, stamp
+from saliflow.stores.results import variant_of
 from saliflow.stores.shards import finished_attrs
-from saliflow.stores.sources.arrays import open_array, open_frame_store, own_times
+from saliflow.stores.sources.arrays import frame_store_attrs, open_array, open_frame_store, own_times
 from saliflow.stores.sources.container import Container, is_web, raw_container, web_facts
 from saliflow.stores.sources.encoded import open_encoded
 from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_animation, open_images, open_tiff
@@ -86,7 +87,10 @@ class Source:
             return self.stands_for[1]
         if self.array is not None:
             return _array_digest(self.array[:: max(1, len(self.array) // 4)], self.array.shape)
-        return digest(self.address, self.location.partition("?")[2], self.images[:1])
+        folder, _, name = self.address.rpartition("/")
+        # A frame store's name holds a key of its content.
+        place = f"{folder}/{variant_of(name) or name}"
+        return digest(place, self.location.partition("?")[2], self.images[:1])
 
     @property
     def suffix(self) -> str:
@@ -154,7 +158,7 @@ class Source:
                 raise InputError(f"{path / missing[0]}: no such file")
             return [self.location, [(name, stamp(listing[name])) for name in self.images]]
         if self.suffix == ".zarr":
-            return finished_attrs(path).get("key")
+            return frame_store_attrs(path)["key"]
         return [self.location, stamp(self._entry())]
 
     def _entry(self) -> dict[str, Any]:

@@ -95,6 +95,18 @@ def test_workers_with_other_software_or_none_are_named(services, clip, tmp_path)
     assert not (tmp_path / "out").exists()
 
 
+def test_a_method_that_workers_cannot_import_is_named(services, clip, tmp_path):
+    (tmp_path / "mine.py").write_text("def red(frames):\n    return frames[..., 0]\n")
+    _, address = services.scheduler()
+    words = ("run", clip, "-o", tmp_path / "out", "-m", "mine:red", "--scheduler", address)
+    worker = services.worker(address)
+    assert "No module named 'mine'" in saliflow_command(*words, cwd=tmp_path, status=3).stderr
+    worker.terminate()
+    worker.wait()
+    services.worker(address, env={"PYTHONPATH": str(tmp_path)})  # the scheduler still lacks it
+    saliflow_command(*words, cwd=tmp_path)
+
+
 def test_input_that_crashes_its_process_is_named_and_the_rest_finish(clip, expected, tmp_path):
     encode(clip.with_name("bomb.mp4"), scene(5, (48, 66))[0])
     arguments = ("-m", "probes:Trail", "--set", "crash_on_width=66", "--workers", 2)

@@ -9,6 +9,7 @@ from labelled import scene, shifted, write_images, write_plain
 from services import Services
 
 import saliflow
+from saliflow.core.errors import InputError
 from saliflow.pipeline.metrics.protocols import PROTOCOLS
 from saliflow.pipeline.registry import method_names
 from saliflow.stores.files import locate
@@ -76,3 +77,16 @@ def test_a_run_that_writes_late_does_not_hide_a_newer_one(tmp_path):
     assert latest.method.values.tolist() == ["center"]
     assert "jaccard" not in latest
     assert set(PROTOCOLS["masks"].metrics) < set(latest)
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_maps_that_xarray_wrote_are_unpacked_and_not_read_sideways(tmp_path, zarr_format):
+    data = write_plain(tmp_path / "mine", ["a"])
+    maps = xr.Dataset({"saliency": (("frame", "y", "x"), 0.8 * (scene(row=2)[1] > 0))})
+    packed = {"saliency": {"dtype": "int16", "scale_factor": 1e-4, "_FillValue": -1, "chunks": (3, 8, 8)}}
+    options = {"zarr_format": zarr_format, "consolidated": False}
+    maps.to_zarr(tmp_path / "packed/a.zarr", encoding=packed, **options)
+    assert saliflow.evaluate(data, tmp_path / "out", tmp_path / "packed").f_measure == 1
+    maps.transpose("frame", "x", "y").to_zarr(tmp_path / "sideways/a.zarr", **options)
+    with pytest.raises(InputError, match="Transpose it"):
+        saliflow.evaluate(data, tmp_path / "out", tmp_path / "sideways")

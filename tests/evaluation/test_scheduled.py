@@ -78,6 +78,23 @@ def test_nights_are_compared_with_the_pinned_one_on_the_videos_that_both_have(ni
     assert history.time.to_index().is_monotonic_increasing
 
 
+def test_a_night_that_cannot_be_compared_says_so_and_renews_the_report(night, tmp_path):
+    night(0, "--report")
+    invoke("pin", tmp_path / "out")
+    assert night(1, "-q") == (Exit.OK, "")
+    _, printed = invoke(
+        "evaluate",
+        (tmp_path / "mine").rename(tmp_path / "renamed"),
+        "-o",
+        tmp_path / "out",
+        "-q",
+        "-m",
+        "center",
+    )
+    assert printed.startswith("warning: this run shares no data set")
+    assert "Evaluation on renamed" in (tmp_path / "out/report.html").read_text()
+
+
 def test_pruning_spares_the_pinned_run_the_newest_and_the_users_files(night, tmp_path):
     out = tmp_path / "out"
     pinned = night(0, "--json")[1]["run"]

@@ -14,7 +14,7 @@ from footage import decode, encode, scene
 from probes import Trail
 
 import saliflow
-from saliflow.core.errors import SettingsError, StoreError
+from saliflow.core.errors import InputError, SettingsError, StoreError
 from saliflow.pipeline.registry import method_names
 from saliflow.workflows import saliency
 
@@ -226,3 +226,29 @@ def test_info_and_methods(finished):
 def test_help_loads_no_numerical_library():
     code = "import sys, saliflow.cli; print(sorted({'numpy', 'pydantic', 'dask', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_video_that_is_ingested_again_keeps_its_name(tmp_path):
+    for frames in (12, 7):
+        encode(tmp_path / "clip.mp4", FRAMES[:frames])
+        saliflow.ingest(tmp_path / "clip.mp4", tmp_path / "frames")
+        saliflow.run(tmp_path / "frames", tmp_path / "out", "center")
+        assert saliflow.open_results(tmp_path / "out")["clip", "center"].sizes["frame"] == frames
+
+
+def test_a_frame_store_that_xarray_saved_is_read_only_as_an_array(tmp_path):
+    frames = saliflow.ingest(FRAMES, tmp_path / "frames")["array", "frames"]
+    frames.isel(frame=slice(5, 9), x=slice(30)).load().to_zarr(tmp_path / "part.zarr", consolidated=False)
+    with pytest.raises(InputError, match="saved by another program"):
+        saliflow.saliency(tmp_path / "part.zarr", "center")
+    part = xr.open_zarr(tmp_path / "part.zarr", consolidated=False)
+    assert saliflow.saliency(part.pixels, "center").shape == (4, FRAMES.shape[1], 30)
+
+
+def test_pictures_of_two_results_are_not_mixed(tmp_path):
+    saliflow.run(FRAMES[:8], tmp_path / "out", "center")
+    saliflow.run(FRAMES[:8], tmp_path / "out", "center", end=0.1)
+    words = ("render", tmp_path / "out", "--style", "masks", "-o", tmp_path / "masks", "--overwrite", "-m")
+    saliflow_command(*words, "center")
+    assert len(list((tmp_path / "masks").glob("*.png"))) == 8
+    assert "such as 000003.png" in saliflow_command(*words, "center+end=0.1", status=1).stderr

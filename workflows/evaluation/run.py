@@ -22,7 +22,7 @@ from saliflow.workflows.evaluation.jobs import FRAMES, INGEST, VideoJob
 from saliflow.workflows.evaluation.plan import Trial
 from saliflow.workflows.evaluation.request import Request
 from saliflow.workflows.evaluation.results.board import Board
-from saliflow.workflows.evaluation.results.outputs import require_own_files, write_outputs
+from saliflow.workflows.evaluation.results.outputs import has_report, require_own_files, write_outputs
 from saliflow.workflows.evaluation.results.record import RUNS, Run, Table, VideoRecord, new_id, save_run
 from saliflow.workflows.evaluation.truth import gaze_sample
 from saliflow.workflows.run import require_room_for_all
@@ -35,6 +35,7 @@ class Evaluation:
     run: Run
     boards: list[Board]
     scores: xr.Dataset
+    report: UPath | None
 
 
 def run_evaluation(
@@ -53,10 +54,15 @@ def run_evaluation(
     title = request.title or f"Evaluation on {', '.join(dict.fromkeys(trial.name for trial in trials))}"
     run = Run(id=new_id(), title=title, tables=tables, versions=versions(), frame_tests=request.frame_tests)
     if pinned:
-        run.verdict, run.regressions = compare(run, pinned, request.tolerance)
+        run.verdict, run.regressions, run.unchecked = compare(run, pinned, request.tolerance)
     boards = [Board(out, table) for table in tables]
     save_run(out, run)
-    return Evaluation(out, run, boards, write_outputs(out, run, boards))
+    scores, report = write_outputs(out, run, boards), None
+    if request.report or has_report(out):
+        from saliflow.workflows.report.page import write_report
+
+        report = write_report(out, run_id=run.id)
+    return Evaluation(out, run, boards, scores, report)
 
 
 def score_trials(

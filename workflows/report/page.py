@@ -11,12 +11,12 @@ from saliflow.workflows.evaluation.history.pinning import pinned_id
 from saliflow.workflows.evaluation.pictures import ranking_metric
 from saliflow.workflows.evaluation.results import sheets
 from saliflow.workflows.evaluation.results.board import Board
+from saliflow.workflows.evaluation.results.outputs import REPORT, REPORT_OPENING
 from saliflow.workflows.evaluation.results.record import Run, Table, load_run, run_ids
 from saliflow.workflows.evaluation.results.summary import load_summary
 from saliflow.workflows.report import plots
 
 WORST_SHOWN = 6
-PAGE = "report.html"
 TREND_RUNS = 90
 
 
@@ -29,8 +29,8 @@ class Shot(NamedTuple):
 
 def write_report(out: UPath, page: UPath | None = None, run_id: str | None = None) -> UPath:
     """Write the page about a run, by default the latest, and return its path."""
-    page = page / PAGE if page and page.is_dir() else page or out / PAGE
-    require_ours(page, '<!doctype html>\n<html lang="en" data-generator="saliflow">')
+    page = page / REPORT if page and page.is_dir() else page or out / REPORT
+    require_ours(page, REPORT_OPENING)
     run, pinned = load_run(out, run_id), pinned_id(out)
     ids = [each for each in run_ids(out) if each <= run.id]
     runs = [load_run(out, each) for each in ids if each in ids[-TREND_RUNS:] or each == pinned]

@@ -52,7 +52,7 @@ class Board:
             for method, cell in video.cells.items():
                 if cell.summary:
                     if (summary := load_summary(out / cell.summary)) is None:
-                        raise StoreError(f"{out / cell.summary} is gone. Run `saliflow evaluate` again.")
+                        raise StoreError(f"{out / cell.summary} was pruned or deleted. Evaluate again.")
                     self.summaries[video.name, method] = summary
 
     def curves(self, method: str, videos: Sequence[VideoRecord]) -> dict[str, Floats] | None:

@@ -10,6 +10,7 @@ from upath import UPath
 
 from saliflow.core.errors import StoreError
 from saliflow.stores.arrays import write_dataset
+from saliflow.stores.files import begins_with
 from saliflow.stores.shards import read_attrs
 from saliflow.stores.tables import write_csv, write_text
 from saliflow.workflows.evaluation.history.pinning import pinned_id
@@ -20,6 +21,7 @@ from saliflow.workflows.evaluation.results.sheets import Sheet
 
 ARRAYS = BY_VIDEO, BY_FRAME, BY_RUN = "scores.zarr", "frame_scores.zarr", "history.zarr"
 TABLES = "metrics.csv", "summary.csv", "significance.csv", "tables.md", "tables.tex"
+REPORT, REPORT_OPENING = "report.html", '<!doctype html>\n<html lang="en" data-generator="saliflow">'
 METRICS_HEADER = "dataset,protocol,method,variant,category,video,metric,value,frames"
 SUMMARY_HEADER = "dataset,protocol,variant,category,metric,value,frames,videos,status"
 TESTS_HEADER = "dataset,protocol,metric,video,variant,other,lead,low,high,p,better"
@@ -34,6 +36,10 @@ def require_own_files(out: UPath) -> None:
             raise StoreError(
                 f"{out / name} is from no evaluation, and would be replaced. Move it, or use another folder"
             )
+
+
+def has_report(out: UPath) -> bool:
+    return begins_with(out / REPORT, REPORT_OPENING)
 
 
 def write_outputs(out: UPath, run: Run, boards: Sequence[Board]) -> xr.Dataset:
