@@ -159,10 +159,11 @@ def growth(work, _):
         )
 
     print("\n| Command | CPU time | MB before | MB after |\n|---|--:|--:|--:|")
-    lengths = [[inputs.video(work, 320, 240, frames)] for frames in (5000, 50_000)]
     folders = [[inputs.copies(work, inputs.video(work, 160, 120, 125), count)] for count in (30, 300)]
     for name in ("run", "events"):
-        compare("frames" + " and events" * (name == "events"), name, *lengths)
+        for frames in (5000, 30_000):  # the first has one shard, and so no warm-up
+            lengths = ([inputs.video(work, 320, 240, each)] for each in (frames, 10 * frames))
+            compare(f"{frames:,} frames" + " and their events" * (name == "events"), name, *lengths)
         compare("videos", name, *folders)
     sets = [[inputs.dataset(work, 160, 120, 50, videos)] for videos in (10, 100)]
     compare("videos", "evaluate", *sets)

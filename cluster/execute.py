@@ -1,13 +1,14 @@
 """Running jobs on a pool, with a bounded number of tasks in flight."""
 
+import math
 import queue
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from saliflow.cluster.pool import Pool
-from saliflow.cluster.tasks import Job, Task
+from saliflow.cluster.tasks import BUNDLE_SECONDS, Job, Performed, Task
 from saliflow.core.errors import ClusterError, InputError, SaliflowError, StoreUnavailableError
 from saliflow.core.redact import redact
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 FATAL = (ClusterError, StoreUnavailableError)
 """Errors after which no other job would fare better. They end the run instead of reaching their job."""
+_LARGEST_BUNDLE = 8
 
 
 class WorkerCrashError(InputError):
@@ -82,7 +84,8 @@ class _Run:
         self.pool = pool
         self.ready: deque[_Entry] = deque()
         self.suspects: deque[_Entry] = deque()
-        self.flying: dict[Any, _Entry] = {}
+        self.flying: dict[Any, list[_Entry]] = {}
+        self.bundle_size = 1
         self.landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.ended: deque[Outcome[Any]] = deque()
 
@@ -101,41 +104,59 @@ class _Run:
 
     def _fill(self, jobs: Iterator[tuple[int, Job[Any]]]) -> None:
         # A crash takes its worker's other tasks with it, so each of them gets a turn alone.
-        if self.suspects or any(entry.alone for entry in self.flying.values()):
+        if self.suspects or any(bundle[0].alone for bundle in self.flying.values()):
             if not self.flying:
-                self._submit(self.suspects.popleft(), company=1)
+                self._submit([self.suspects.popleft()], company=1)
             return
         # With a task queued behind each running one, no worker waits for the client.
         room = (3 if self.pool.remote else 2) * self.pool.slots - len(self.flying)
-        while len(self.ready) < room and (started := next(jobs, None)):
+        size = self.bundle_size if self.pool.remote and self.pool.has_jobs_to_spare else 1
+        while len(self.ready) < room * size and (started := next(jobs, None)):
             self._advance(_Node(started[1], started[0]), None)
         company = len(self.flying) + len(self.ready)
-        for _ in range(min(room, len(self.ready))):
-            self._submit(self.ready.popleft(), company)
+        while room > 0 and self.ready:
+            self._submit(self._take(min(size, math.ceil(len(self.ready) / room))), company)
+            room -= 1
 
-    def _submit(self, entry: _Entry, company: int) -> None:
-        future = self.pool.submit(entry.task, entry.node.index, company=company)
-        self.flying[future] = entry
+    def _take(self, most: int) -> list[_Entry]:
+        """The next tasks, as far as they run in the same place."""
+        bundle = [self.ready.popleft()]
+        while len(bundle) < most and self.ready[0].task.on_client == bundle[0].task.on_client:
+            bundle.append(self.ready.popleft())
+        return bundle
+
+    def _submit(self, bundle: list[_Entry], company: int) -> None:
+        future = self.pool.submit([(entry.task, entry.node.index) for entry in bundle], company=company)
+        self.flying[future] = bundle
         future.add_done_callback(self.landed.put)
 
     def _land(self, future: Any) -> None:
-        entry = self.flying.pop(future)
+        bundle = self.flying.pop(future)
         try:
-            value, done, expected = future.result()
+            performed: list[Performed] = future.result()
         except FATAL:
             raise
         except Exception as error:
             self.pool.check_health()
-            if type(error).__name__ != "KilledWorker":
-                self._deliver(entry.node, entry.place, None, error)
-            elif entry.alone:
-                crash = WorkerCrashError("reading it crashed the worker's process, or used up its memory")
-                self._deliver(entry.node, entry.place, None, crash)
-            else:
-                self.suspects.append(_Entry(entry.task, entry.node, entry.place, alone=True))
+            self._fail(bundle, error)
+            return
+        self.ready.extendleft(reversed(bundle[len(performed) :]))
+        longest = max(each.seconds for each in performed)
+        self.bundle_size = int(min(_LARGEST_BUNDLE, max(1, BUNDLE_SECONDS / max(longest, 1e-3))))
+        for entry, each in zip(bundle, performed, strict=False):
+            self.pool.progress.count(entry.node.index, each.done, each.expected)
+            self._deliver(entry.node, entry.place, each.value, None)
+
+    def _fail(self, bundle: list[_Entry], error: Exception) -> None:
+        first, *untried = bundle
+        if type(error).__name__ != "KilledWorker":
+            self.ready.extendleft(reversed(untried))
+            self._deliver(first.node, first.place, None, error)
+        elif first.alone:
+            crash = WorkerCrashError("reading it crashed the worker's process, or used up its memory")
+            self._deliver(first.node, first.place, None, crash)
         else:
-            self.pool.progress.count(entry.node.index, done, expected)
-            self._deliver(entry.node, entry.place, value, None)
+            self.suspects.extend(replace(entry, alone=True) for entry in bundle)
 
     def _deliver(self, node: _Node, place: int, value: Any, error: Exception | None) -> None:
         node.results[place], node.error = value, node.error or error

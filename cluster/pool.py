@@ -1,14 +1,14 @@
 """Where tasks run. This is the pool of threads; `remote.ClientPool` adds a Dask cluster to it."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from saliflow.cluster.progress import Progress, progress_bar
-from saliflow.cluster.tasks import Task, TaskCancelledError, perform
+from saliflow.cluster.tasks import Task, TaskCancelledError, perform_bundle
 from saliflow.core.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -84,12 +84,11 @@ class Pool:
         """Whether enough jobs remain to keep every slot busy without splitting any."""
         return self.progress.jobs - self.progress.finished_jobs >= 4 * self.slots
 
-    def submit(self, task: Task, job: int, *, company: int) -> Any:
-        """A future of `perform`'s result. `company` counts the tasks that are running or waiting."""
+    def submit(self, bundle: Sequence[tuple[Task, int]], *, company: int) -> Any:
+        """A future of `perform_bundle` on tasks and their jobs. `company` counts the tasks that run or wait."""
         threads = min(_MOST_DECODER_THREADS, 2 * self._size // company) if company <= self._size > 1 else 1
-        return self._threads.submit(
-            perform, task.call, partial(self._count, job), min(threads, self._size + 1)
-        )
+        calls = [(task.call, job) for task, job in bundle]
+        return self._threads.submit(perform_bundle, calls, self._count, min(threads, self._size + 1))
 
     def on_each_worker(self, function: Callable[[], Any]) -> dict[str, Any]:
         """What `function` returns in each worker process, by address. Threads have no such processes."""

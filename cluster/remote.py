@@ -5,7 +5,7 @@ import pickle
 import time
 import uuid
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from distributed.protocol.pickle import dumps
 
 from saliflow.cluster.checks import check_import, check_software, refuse, software
 from saliflow.cluster.pool import Pool, core_count, single_threaded_libraries
-from saliflow.cluster.tasks import Task, TaskCancelledError, perform
+from saliflow.cluster.tasks import Performed, Task, TaskCancelledError, perform, perform_bundle
 from saliflow.core.errors import ClusterError, SettingsError
 
 WORKER_TIMEOUT = 300.0
@@ -60,13 +60,15 @@ class ClientPool(Pool):
             self._census()
         return max(1, sum(self._workers.values()))
 
-    def submit(self, task: Task, job: int, *, company: int) -> Any:
-        if task.on_client:
-            return super().submit(task, job, company=company)
-        # As bytes, or the scheduler would have to import all that the task does, users' own methods included.
-        call = partial(_on_worker, dumps((task.call, self._checks)), self._topic, job)
+    def submit(self, bundle: Sequence[tuple[Task, int]], *, company: int) -> Any:
+        if (first := bundle[0][0]).on_client:
+            return super().submit(bundle, company=company)
+        # As bytes, or the scheduler would have to import all that the tasks do, users' own methods included.
+        call = partial(
+            _on_worker, dumps(([(task.call, job) for task, job in bundle], self._checks)), self._topic
+        )
         try:
-            future = self._client.submit(call, key=f"{task.name}-{uuid.uuid4().hex}")
+            future = self._client.submit(call, key=f"{first.name}-{uuid.uuid4().hex}")
         except Exception:
             self.check_health()
             raise
@@ -113,10 +115,10 @@ async def _off_the_event_loop(function: Callable[[], Any]) -> Any:
     return await asyncio.to_thread(function)
 
 
-def _on_worker(pickled: bytes, topic: str, job: int) -> tuple[Any, int, int]:
+def _on_worker(pickled: bytes, topic: str) -> list[Performed]:
     worker = get_worker()
     try:
-        call, checks = pickle.loads(pickled)
+        calls, checks = pickle.loads(pickled)
     except (ImportError, AttributeError) as error:
         raise ClusterError(
             f"the worker {worker.address} cannot load the method ({error}). "
@@ -124,7 +126,7 @@ def _on_worker(pickled: bytes, topic: str, job: int) -> tuple[Any, int, int]:
         ) from None
     state = worker.state.tasks[worker.get_current_task()]
 
-    def send(done: int, expected: int) -> None:
+    def send(job: int, done: int, expected: int) -> None:
         if state.state in ("cancelled", "released", "forgotten"):
             raise TaskCancelledError
         worker.log_event(topic, (job, done, expected))
@@ -132,9 +134,9 @@ def _on_worker(pickled: bytes, topic: str, job: int) -> tuple[Any, int, int]:
     for token, check, problem in checks:  # for workers that joined after the run began
         if token not in _passed:
             try:
-                perform(check, send, threads=1)
+                perform(check, partial(send, calls[0][1]), threads=1)
             except Exception as error:
                 refuse(problem, {worker.address: error})
             _passed.add(token)
     with single_threaded_libraries:
-        return perform(call, send, threads=1)
+        return perform_bundle(calls, send, threads=1)

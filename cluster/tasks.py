@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from saliflow.core.errors import StoreUnavailableError
 from saliflow.core.redact import redact
@@ -14,6 +14,8 @@ from saliflow.core.redact import redact
 T = TypeVar("T")
 
 REPORT_EVERY = 0.5  # seconds
+BUNDLE_SECONDS = 0.3
+"""Tasks shorter than this go to a cluster together, since a trip through its scheduler costs milliseconds."""
 STORAGE_PAUSES = (1, 2, 4, 8, 15, 30)  # seconds between tries while storage fails
 _PASSING_ERRNOS = {errno.EIO, errno.EBUSY, errno.ESTALE, errno.ETIMEDOUT, errno.EAGAIN, 121}  # s3fs uses 121
 _PASSING_MODULES = ("botocore", "aiobotocore", "aiohttp")
@@ -85,15 +87,41 @@ def spare_threads() -> int:
     return reporter.threads if (reporter := _reporter.get()) else 1
 
 
-def perform(call: Callable[[], Any], send: Callable[[int, int], None], threads: int) -> tuple[Any, int, int]:
-    """Run a task, waiting out storage that fails for a while. Returns its value and its unsent counts."""
-    reporter = Reporter(send, threads, sent_at=time.monotonic())
+class Performed(NamedTuple):
+    value: Any
+    seconds: float
+    done: int
+    """Frames that have yet to be counted, as are `expected`."""
+    expected: int
+
+
+def perform_bundle(
+    bundle: Sequence[tuple[Callable[[], Any], int]], send: Callable[[int, int, int], None], threads: int
+) -> list[Performed]:
+    """Run calls, each for its job, until the time is up or one fails. Only the first one's failure is raised."""
+    performed: list[Performed] = []
+    for call, job in bundle:
+        try:
+            performed.append(perform(call, partial(send, job), threads))
+        except Exception:
+            if performed:
+                break
+            raise
+        if sum(each.seconds for each in performed) > BUNDLE_SECONDS:
+            break
+    return performed
+
+
+def perform(call: Callable[[], Any], send: Callable[[int, int], None], threads: int) -> Performed:
+    """Run a task, waiting out storage that fails for a while."""
+    started = time.monotonic()
+    reporter = Reporter(send, threads, sent_at=started)
     token = _reporter.set(reporter)
     try:
         pauses = iter(STORAGE_PAUSES)
         while True:
             try:
-                return call(), reporter.done, reporter.expected
+                return Performed(call(), time.monotonic() - started, reporter.done, reporter.expected)
             except Exception as error:
                 if not _may_pass(error):
                     raise

@@ -1,13 +1,16 @@
 import errno
+import os
 import threading
 import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from saliflow.cluster import tasks
-from saliflow.cluster.execute import execute, run_job
+from saliflow.cluster.connect import local_client
+from saliflow.cluster.execute import WorkerCrashError, execute, run_job
 from saliflow.cluster.pool import open_pool
 from saliflow.cluster.tasks import report, result_of, task
 from saliflow.core.errors import StoreUnavailableError
@@ -34,6 +37,18 @@ def test_failure_reaches_its_own_job_only():
     assert isinstance(outcomes[0].error, TypeError) and outcomes[1].value == 7
 
 
+def test_short_tasks_travel_together_and_fail_alone(monkeypatch):
+    odd = {50: task(abs, "x"), 51: task(abs, None), 120: task(os._exit, 1), 160: task(time.sleep, 0.4)}
+    jobs = (result_of(odd.get(number, task(abs, number))) for number in range(200))
+    with local_client(1) as client, open_pool(client) as pool:
+        monkeypatch.setattr(client, "submit", submit := Mock(wraps=client.submit))
+        outcomes = sorted(execute(jobs, pool, count=200), key=lambda each: each.index)
+    assert [each.value for each in outcomes] == [None if number in odd else number for number in range(200)]
+    errors = {each.index: type(each.error) for each in outcomes if each.error}
+    assert errors == {50: TypeError, 51: TypeError, 120: WorkerCrashError}
+    assert submit.call_count < 120
+
+
 def test_jobs_are_started_only_as_room_frees_up():
     started = []
 
@@ -57,7 +72,7 @@ def test_leaving_the_pool_stops_running_tasks():
             report(done=1)
 
     with open_pool(workers=1) as pool:
-        future = pool.submit(task(endless), 0, company=1)
+        future = pool.submit([(task(endless), 0)], company=1)
         running.wait()
     assert isinstance(future.exception(), tasks.TaskCancelledError)
 
