@@ -31,13 +31,19 @@ class Stopwatch:
     @classmethod
     def ready_for(cls, method: Method) -> Self:
         with _preparing:
-            _import_ahead(type(method).__module__)
+            for each in _with_inner_methods(method):
+                _import_ahead(type(each).__module__)
             if "numba" in sys.modules:
                 _listen_to_numba()
         return cls()
 
     def now(self) -> float:
         return time.thread_time() - self.excluded - _compiling.seconds
+
+
+def _with_inner_methods(method: Method) -> list[Method]:
+    inner = (value for _, value in method if isinstance(value, Method))
+    return [method, *(each for value in inner for each in _with_inner_methods(value))]
 
 
 @cache
@@ -48,6 +54,8 @@ def _import_ahead(module: str) -> None:
 
 @cache
 def _listen_to_numba() -> None:
+    # The package first: asking for a part while another thread imports the whole can deadlock.
+    importlib.import_module("numba")
     from numba.core import event
 
     class Listener(event.Listener):

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -289,3 +291,16 @@ def test_memory_does_not_grow_with_the_number_of_boxes(tmp_path):
         return used
 
     assert peak(8) + 150_000 > peak(32)
+
+
+def test_the_inner_methods_libraries_are_loaded_before_threads_can_race_for_them():
+    script = """
+import sys
+from saliflow.workflows.events.request import Request
+from saliflow.workflows.stopwatch import Stopwatch
+method = Request.of("auto", {}).blobs.method
+assert "numba" not in sys.modules
+Stopwatch.ready_for(method)
+assert "saliflow.pipeline.methods.background.kernels.pixels" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
