@@ -1,6 +1,5 @@
 import cv2
 import numpy as np
-import py_sod_metrics as reference
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,6 +24,7 @@ def scored(frames, protocol=EVERYTHING):
 
 
 def assert_as_pysodmetrics(frames):
+    reference = pytest.importorskip("py_sod_metrics")
     found = {}
     for kind in ("MAE", "Fmeasure", "Smeasure", "Emeasure", "WeightedFmeasure"):
         metric = getattr(reference, kind)()
