@@ -87,8 +87,7 @@ class Pool:
     def submit(self, bundle: Sequence[tuple[Task, int]], *, company: int) -> Any:
         """A future of `perform_bundle` on tasks and their jobs. `company` counts the tasks that run or wait."""
         threads = min(_MOST_DECODER_THREADS, 2 * self._size // company) if company <= self._size > 1 else 1
-        calls = [(task.call, job) for task, job in bundle]
-        return self._threads.submit(perform_bundle, calls, self._count, min(threads, self._size + 1))
+        return self._threads.submit(perform_bundle, bundle, self._count, min(threads, self._size + 1))
 
     def on_each_worker(self, function: Callable[[], Any]) -> dict[str, Any]:
         """What `function` returns in each worker process, by address. Threads have no such processes."""

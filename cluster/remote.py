@@ -64,9 +64,7 @@ class ClientPool(Pool):
         if (first := bundle[0][0]).on_client:
             return super().submit(bundle, company=company)
         # As bytes, or the scheduler would have to import all that the tasks do, users' own methods included.
-        call = partial(
-            _on_worker, dumps(([(task.call, job) for task, job in bundle], self._checks)), self._topic
-        )
+        call = partial(_on_worker, dumps((bundle, self._checks)), self._topic)
         try:
             future = self._client.submit(call, key=f"{first.name}-{uuid.uuid4().hex}")
         except Exception:
@@ -118,7 +116,7 @@ async def _off_the_event_loop(function: Callable[[], Any]) -> Any:
 def _on_worker(pickled: bytes, topic: str) -> list[Performed]:
     worker = get_worker()
     try:
-        calls, checks = pickle.loads(pickled)
+        bundle, checks = pickle.loads(pickled)
     except (ImportError, AttributeError) as error:
         raise ClusterError(
             f"the worker {worker.address} cannot load the method ({error}). "
@@ -134,9 +132,9 @@ def _on_worker(pickled: bytes, topic: str) -> list[Performed]:
     for token, check, problem in checks:  # for workers that joined after the run began
         if token not in _passed:
             try:
-                perform(check, partial(send, calls[0][1]), threads=1)
+                perform(check, partial(send, bundle[0][1]), threads=1)
             except Exception as error:
                 refuse(problem, {worker.address: error})
             _passed.add(token)
     with single_threaded_libraries:
-        return perform_bundle(calls, send, threads=1)
+        return perform_bundle(bundle, send, threads=1)

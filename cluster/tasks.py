@@ -96,18 +96,18 @@ class Performed(NamedTuple):
 
 
 def perform_bundle(
-    bundle: Sequence[tuple[Callable[[], Any], int]], send: Callable[[int, int, int], None], threads: int
+    bundle: Sequence[tuple[Task, int]], send: Callable[[int, int, int], None], threads: int
 ) -> list[Performed]:
-    """Run calls, each for its job, until the time is up or one fails. Only the first one's failure is raised."""
+    """Run tasks, each for its job, until the time is up or one fails. Only the first one's failure is raised."""
     performed: list[Performed] = []
-    for call, job in bundle:
+    for each, job in bundle:
         try:
-            performed.append(perform(call, partial(send, job), threads))
+            performed.append(perform(each.call, partial(send, job), threads))
         except Exception:
             if performed:
                 break
             raise
-        if sum(each.seconds for each in performed) > BUNDLE_SECONDS:
+        if sum(done.seconds for done in performed) > BUNDLE_SECONDS:
             break
     return performed
 

@@ -39,6 +39,10 @@ def variant_of(store_name: str) -> str | None:
     return match and match["variant"]
 
 
+def method_of(variant: str) -> str:
+    return variant.partition("+")[0]
+
+
 def make_current(store: UPath, *, only_replace: bool = False) -> None:
     note = store.parent / NOTES / f"{variant_of(store.name)}.current"
     present = read_if_present(note)
@@ -112,7 +116,7 @@ class Results(Mapping[tuple[str, str], "xr.Dataset"]):
         variants = [name for owner, name in self.paths if owner == video]
         if not variants:
             raise KeyError(unknown_name("video", video, {owner for owner, _ in self.paths}))
-        of_method = [name for name in variants if name.partition("+")[0] == variant]
+        of_method = [name for name in variants if method_of(name) == variant]
         if len(of_method) != 1:
             raise KeyError(unknown_name("variant", variant, variants))
         return self.paths[video, of_method[0]]

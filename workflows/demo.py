@@ -14,9 +14,9 @@ from saliflow.stores.files import entries, put
 from saliflow.workflows.evaluation.files import make_request
 from saliflow.workflows.evaluation.jobs import MAPS
 from saliflow.workflows.evaluation.plan import plan
+from saliflow.workflows.evaluation.results.outputs import REPORT
 from saliflow.workflows.evaluation.run import run_evaluation
 from saliflow.workflows.render import Rendering, render
-from saliflow.workflows.report.page import write_report
 
 METHODS = ("auto", "sdmd", "mog2")
 _FRAMES = {"street": 150, "pan": 50}
@@ -36,14 +36,14 @@ def demo(out: UPath, pool: Pool) -> Demo:
     put(out / _MARKER, b"")
     for name, frames in _FRAMES.items():
         _draw(out / "scene", name, frames)
-    request = make_request([out / "scene"], out, METHODS, {})
+    request = make_request([out / "scene"], out, METHODS, {}).model_copy(update={"report": True})
     run = run_evaluation(request, plan(request, []), pool).run
     (cell,) = (
         cell for _, video, method, cell in run.cells() if (video.name, method) == ("street", METHODS[0])
     )
     store = next(out / each for each in cell.stores if each.startswith(MAPS))
     overlay = run_job(result_of(task(render, store, out / "overlay.mp4", Rendering())), pool)
-    return Demo(out / "scene/videos/street.mp4", overlay, write_report(out))
+    return Demo(out / "scene/videos/street.mp4", overlay, out / REPORT)
 
 
 def _draw(dataset: UPath, name: str, frames: int) -> None:

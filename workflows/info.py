@@ -6,6 +6,7 @@ from typing import Any
 from upath import UPath
 
 from saliflow.core.errors import SaliflowError
+from saliflow.stores.chunks import METADATA
 from saliflow.stores.files import locate
 from saliflow.stores.results import variant_of, walk_stores
 from saliflow.stores.shards import done_shards, read_attrs
@@ -21,7 +22,7 @@ def describe(location: str, reading: Reading) -> Iterator[dict[str, Any]]:
 
 
 def _stores(path: UPath) -> list[tuple[str, UPath]]:
-    if (variant_of(path.name) and path.exists()) or (path / "zarr.json").exists():
+    if (variant_of(path.name) and path.exists()) or (path / METADATA).exists():
         return [(path.parent.name, path)]
     return [(video, store) for video, current, _ in walk_stores(path) for store in current.values()]
 

@@ -20,7 +20,7 @@ from saliflow.pipeline.events.blobs import Blobs
 from saliflow.stores.chunks import read_rows
 from saliflow.stores.encode import write_image, write_video
 from saliflow.stores.files import entries
-from saliflow.stores.results import Results
+from saliflow.stores.results import Results, method_of
 from saliflow.stores.shards import open_store
 from saliflow.stores.sources.container import is_web
 from saliflow.stores.sources.discover import FRAMES, VIDEO_SUFFIXES, discover
@@ -64,9 +64,6 @@ def stores_to_draw(
 
     A method's name stands for all its variants, unless one has just that name.
     """
-
-    def method_of(variant: str) -> str:
-        return variant.partition("+")[0]
 
     def require_known(kind: str, wanted: Sequence[str], known: set[str]) -> None:
         for name in set(wanted) - known:

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import islice
+from typing import NamedTuple
 
+from saliflow.core.video import Floats, Size
 from saliflow.pipeline.camera.poses import between, travel
 from saliflow.pipeline.camera.tracking import View
 
@@ -29,24 +31,35 @@ class Motion(IntEnum):
     """Fast."""
 
 
+class _Mark(NamedTuple):
+    """What is remembered of a view. Its pixels are not, since seconds of fast video would fill the memory."""
+
+    time: float
+    pose: Floats
+    support: float
+    size: Size
+
+
 def rate_motion(views: Iterable[View]) -> Iterator[tuple[View, Motion]]:
     """How the camera moved in the second up to each frame."""
-    recent: deque[tuple[View, float]] = deque()
-    trail: deque[View] = deque()
+    recent: deque[tuple[_Mark, float]] = deque()
+    trail: deque[_Mark] = deque()
     cuts: deque[float] = deque(maxlen=3)
+    shot = None
     for view in views:
         now = view.frame.time
-        if recent and recent[-1][0].shot != view.shot:
+        if recent and shot != view.shot:
             recent.clear()
             trail.clear()
             cuts.append(now)
-        recent.append((view, recent[-1][1] + _distance(recent[-1][0], view) if recent else 0.0))
-        while len(recent) > 6 and now - recent[1][0].frame.time >= _WINDOW_SECONDS:
+        shot, mark = view.shot, _Mark(now, view.pose, view.support, view.size)
+        recent.append((mark, recent[-1][1] + _distance(recent[-1][0], mark) if recent else 0.0))
+        while len(recent) > 6 and now - recent[1][0].time >= _WINDOW_SECONDS:
             recent.popleft()
-        lost = len(cuts) == cuts.maxlen and now - cuts[0] < _WINDOW_SECONDS
-        trail.append(view)
-        while now - trail[0].frame.time > _WANDERING_SECONDS:
+        trail.append(mark)
+        while now - trail[0].time > _WANDERING_SECONDS:
             trail.popleft()
+        lost = len(cuts) == cuts.maxlen and now - cuts[0] < _WINDOW_SECONDS
         motion = Motion.SWEEP if lost else _motion(recent)
         yield view, Motion.DRIFT if motion is Motion.SHAKE and _wanders(trail) else motion
 
@@ -84,16 +97,14 @@ def flag_roaming(
         motions.popleft()
 
 
-def _motion(recent: deque[tuple[View, float]]) -> Motion:
-    """From the views of the last second, each with the length of the camera's path up to it."""
-    (oldest, start), (view, end) = recent[0], recent[-1]
-    if (end == start and view.support) or len(recent) < 5:
+def _motion(recent: deque[tuple[_Mark, float]]) -> Motion:
+    """From the marks of the last second, each with the length of the camera's path up to it."""
+    (oldest, start), (last, end) = recent[0], recent[-1]
+    if (end == start and last.support) or len(recent) < 5:
         return Motion.REST
-    net = _distance(oldest, view)
+    net = _distance(oldest, last)
     # Shake gets nowhere for the path that it covers.
-    speed = (
-        net / max(view.frame.time - oldest.frame.time, _WINDOW_SECONDS) if net > 0.8 * (end - start) else 0
-    )
+    speed = net / max(last.time - oldest.time, _WINDOW_SECONDS) if net > 0.8 * (end - start) else 0
     if speed > _FAST:
         return Motion.SWEEP
     if speed > _SLOW:
@@ -102,12 +113,12 @@ def _motion(recent: deque[tuple[View, float]]) -> Motion:
             if 2 * sum(each.support > _AS_ONE for each, _ in recent) >= len(recent)
             else Motion.DRIFT
         )
-    if not view.support and 3 * sum(not each.support for each, _ in recent) > 2 * len(recent):
+    if not last.support and 3 * sum(not each.support for each, _ in recent) > 2 * len(recent):
         return Motion.DRIFT
     return Motion.SHAKE if end - start > 0.01 else Motion.REST
 
 
-def _wanders(trail: deque[View]) -> bool:
+def _wanders(trail: deque[_Mark]) -> bool:
     """Whether a path that looks like shake gets somewhere in the end, as when it follows a subject over a blur."""
     first, middle, last = trail[0], trail[len(trail) // 2], trail[-1]
     least = _SLOW * _WANDERING_SECONDS
@@ -120,5 +131,5 @@ def _wanders(trail: deque[View]) -> bool:
     )
 
 
-def _distance(one: View, other: View) -> float:
+def _distance(one: _Mark, other: _Mark) -> float:
     return 0.0 if one.pose is other.pose else travel(between(one.pose, other.pose), one.size) / max(one.size)

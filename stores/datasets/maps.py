@@ -12,7 +12,7 @@ from upath import UPath
 from saliflow.core.errors import InputError
 from saliflow.core.keys import digest
 from saliflow.core.video import Bytes
-from saliflow.stores.chunks import read_rows
+from saliflow.stores.chunks import METADATA, read_rows
 from saliflow.stores.datasets.folders import images_in, read_plane, stamp_of
 from saliflow.stores.datasets.model import Aligned, Footage, Video
 from saliflow.stores.datasets.numbering import tie
@@ -151,7 +151,7 @@ def zarr_maps(store: UPath, footage: Footage) -> Maps | None:
     names = entries(store).keys()
     if RECORDS in names:
         finished_attrs(store)
-    if not names & {"zarr.json", ".zgroup", ".zarray"}:
+    if not names & {METADATA, ".zgroup", ".zarray"}:
         return None
     path = store / "saliency" if "saliency" in names else store
     array = zarr.open(str(path), mode="r")

@@ -38,10 +38,10 @@ class ArrayVideo(IndexedVideo):
             yield Frame(index, time, conform(self.levels.apply(image), spec))
 
 
-def own_times(array: Any) -> Floats | None:
-    """Seconds from an xarray's `time` coordinate. Whole numbers without a unit are taken to count frames."""
+def own_times(array: Any, fps: float | None) -> Floats | None:
+    """Seconds from an xarray's `time` coordinate, unless `fps` is given. Bare whole numbers count frames."""
     time = getattr(array, "coords", {}).get("time")
-    if time is None or time.dims != array.dims[:1] or not len(time):
+    if fps or time is None or time.dims != array.dims[:1] or not len(time):
         return None
     elapsed, unit = time.values - time.values[0], time.attrs.get("units")
     if elapsed.dtype.kind == "m":
@@ -65,7 +65,7 @@ def open_array(array: Any, fps: float | None) -> ArrayVideo:
         raise InputError(
             f"the array holds no frames of numbers: its shape is {shape}, its type {array.dtype}"
         )
-    if fps or (times := own_times(array)) is None or len(times) == 1:
+    if (times := own_times(array, fps)) is None or len(times) == 1:
         fps = fps or DEFAULT_FPS
         times = np.arange(shape[0]) / fps
     elif (np.diff(times) > 0).all():

@@ -18,7 +18,7 @@ from upath import UPath
 from saliflow.core.errors import InputError
 from saliflow.core.redact import redact
 from saliflow.stores.files import entries, locate
-from saliflow.stores.results import NOTES, stores_in, variant_of
+from saliflow.stores.results import NOTES, method_of, stores_in, variant_of
 from saliflow.stores.sources.container import is_web
 from saliflow.stores.sources.images import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_stack
 from saliflow.stores.sources.series import image_order, image_series, suffix_of
@@ -32,9 +32,8 @@ _VIDEO_ENDINGS = """
 """
 VIDEO_SUFFIXES = {f".{ending}" for ending in _VIDEO_ENDINGS.split()}
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-_OUTPUT_SUFFIX = re.compile(
-    r"\.(zarr|csv|json|html)$"
-)  # a video's folder must not pass for a store or a table
+# A video's folder must not pass for a store or a table.
+_OUTPUT_SUFFIX = re.compile(r"\.(zarr|csv|json|html)$")
 _OUR_OUTPUT = re.compile(r"-[0-9a-f]{12}($|[-.])")
 
 
@@ -163,7 +162,7 @@ def _under(path: UPath, name: str, skip: UPath | None) -> Iterator[Source]:
         yield Source(str(path / video), _join(name, PurePosixPath(video).stem))
     yield from _images(path, name, [each for each in listing if each not in folders], beside=len(videos))
     for variant, store in stores_in(path, list(everything))[0].items():
-        if variant.partition("+")[0] == FRAMES:
+        if method_of(variant) == FRAMES:
             yield Source(str(store), (name or path.name) + variant.removeprefix(FRAMES))
     for folder in natsorted(folders):
         inner = path / folder

@@ -147,7 +147,7 @@ class Source:
 
     def _content(self) -> Any:
         if self.array is not None:
-            times = None if self.reading.fps else own_times(self.array)
+            times = own_times(self.array, self.reading.fps)
             return [_array_digest(self.array, self.array.shape), None if times is None else times.tolist()]
         if is_web(self.location):
             return [self.origin, web_facts(self.location)[0]]

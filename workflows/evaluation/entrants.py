@@ -14,6 +14,7 @@ from saliflow.core.errors import InputError, SettingsError
 from saliflow.core.method import Variant
 from saliflow.pipeline.registry import method_names
 from saliflow.stores.files import locate
+from saliflow.stores.results import method_of
 from saliflow.workflows.evaluation.request import MethodEntry
 from saliflow.workflows.evaluation.results.record import MethodRecord
 from saliflow.workflows.variants import variant_of
@@ -30,7 +31,7 @@ class Entrant:
     def record(self) -> MethodRecord:
         if not isinstance(self.source, Variant):
             return MethodRecord(name=self.name, method=self.name, parameters={"maps": str(self.source)})
-        base = self.source.name.partition("+")[0]
+        base = method_of(self.source.name)
         return MethodRecord(name=self.name, method=base, parameters=self.source.method.parameters())
 
 
@@ -52,7 +53,7 @@ def entry_name(entry: MethodEntry) -> str:
 
 
 def base_name(entry: MethodEntry) -> str:
-    return variant_of(entry.method, entry.set).name.partition("+")[0]
+    return method_of(variant_of(entry.method, entry.set).name)
 
 
 def entrants_of(entries: Sequence[MethodEntry], changes: Mapping[str, Mapping[str, Any]]) -> list[Entrant]:

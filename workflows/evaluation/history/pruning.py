@@ -7,6 +7,7 @@ from typing import NamedTuple
 from upath import UPath
 
 from saliflow.core.errors import StoreError
+from saliflow.stores.chunks import METADATA
 from saliflow.stores.files import entries, read_if_present
 from saliflow.stores.results import NOTES, variant_of, walk_stores
 from saliflow.stores.shards import RECORDS, read_attrs
@@ -65,7 +66,7 @@ def remove(store: UPath) -> None:
             note.unlink()
         if (store / RECORDS).exists():
             store.fs.rm((store / RECORDS).path, recursive=True)
-        (store / "zarr.json").unlink(missing_ok=True)
+        (store / METADATA).unlink(missing_ok=True)
     if store.exists():
         store.fs.rm(store.path, recursive=True)
 

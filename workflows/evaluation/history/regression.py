@@ -33,27 +33,27 @@ def shared_videos(now: Table, then: Table, method: str) -> list[tuple[VideoRecor
 
 
 def compare(run: Run, pinned: Run, tolerances: Mapping[str, float]) -> Verdict:
-    verdict = Verdict(
-        [], [], f"this run shares no data set, method and video with the pinned run {pinned.id}"
-    )
+    remarks: list[str] = []
+    regressions: list[str] = []
+    unchecked: str | None = f"this run shares no data set, method and video with the pinned run {pinned.id}"
     accepted = {table.key: table for table in pinned.tables}
     for table in run.tables:
         for method in table.names:
             subject = f"{table.title}, {method}"
             pairs = shared_videos(table, accepted[table.key], method) if table.key in accepted else []
             if not pairs:
-                verdict.remarks.append(f"{subject}: nothing to compare with in the pinned run {pinned.id}")
+                remarks.append(f"{subject}: nothing to compare with in the pinned run {pinned.id}")
                 continue
-            verdict = verdict._replace(unchecked=None)
+            unchecked = None
             falls = list(fallen(pairs, table, method, tolerances))
-            verdict.regressions.extend(f"{subject}: {fall}" for fall in falls)
+            regressions.extend(f"{subject}: {fall}" for fall in falls)
             relabelled = sum(now.labels != then.labels for now, then in pairs)
             aside = f" (the label files of {relabelled} were written anew or moved)" if relabelled else ""
-            verdict.remarks.append(
+            remarks.append(
                 f"{subject}: {'worse than' if falls else 'holds against'} the pinned run {pinned.id} on the "
                 f"{len(pairs)} videos that both have{aside}"
             )
-    return verdict
+    return Verdict(remarks, regressions, unchecked)
 
 
 def fallen(
