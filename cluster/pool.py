@@ -28,6 +28,8 @@ class Spread(NamedTuple):
     slots: int
     processes: bool
     """Whether tasks may run in processes of their own, and so need not share Python's lock."""
+    workers: float = 0.0
+    """The video's share of a cluster's slots as they are now."""
 
     def tasks_for(self, frames: int | None, frames_a_task: int) -> int:
         return min(self.slots, -(-(frames or 1) // frames_a_task))
@@ -182,7 +184,8 @@ class Pool:
     def _spread(self, plans_left: int) -> Spread:
         # A cluster may grow, and only tasks that wait make an adaptive one do so.
         slots = max(self.slots, LAZY_SLOTS) if self.remote else self.slots
-        return Spread(1 if plans_left >= 4 * slots else slots, self.remote)
+        share = self.remote * self.slots / plans_left
+        return Spread(1 if plans_left >= 4 * slots else slots, self.remote, share)
 
     def _reporter(self) -> Reporter:
         def send(done: int, expected: int) -> None:

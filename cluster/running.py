@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from saliflow.cluster.checks import pass_checks
 
@@ -77,13 +77,19 @@ def running_task() -> Iterator[None]:
         report_to(None if own else _thread.reporter)
 
 
-def _worker_reporter() -> Reporter | None:
-    """None unless this is the thread of a task on a Dask worker."""
+def worker_task() -> Any:
+    """The state of the task that this thread runs for a Dask worker, or None."""
     try:
         worker = sys.modules["distributed"].get_worker()
-        state = worker.state.tasks[worker.get_current_task()]
+        return worker.state.tasks[worker.get_current_task()]
     except (KeyError, ValueError, AttributeError):
         return None
+
+
+def _worker_reporter() -> Reporter | None:
+    if (state := worker_task()) is None:
+        return None
+    worker = sys.modules["distributed"].get_worker()
     topic, checks = (state.annotations or {}).get(ANNOTATION, (None, ()))
     pass_checks(checks, worker.address)
 

@@ -15,6 +15,19 @@ from saliflow.core.video import Frame, FrameSpec, Skimmable, VideoInfo
 Row = Mapping[str, Any]
 """One frame's value of every declared variable."""
 
+_ZERO = np.zeros(1, np.uint64)
+
+
+def blank(shape: tuple[int, ...], dtype: str) -> np.ndarray:
+    """Zeros that a store knows for such without reading them, for a large variable that is mostly empty."""
+    zeros = np.ndarray(shape, dtype, _ZERO, strides=(0,) * len(shape))
+    zeros.flags.writeable = False
+    return zeros
+
+
+def is_blank(value: Any) -> bool:
+    return getattr(value, "base", None) is _ZERO
+
 
 @dataclass(frozen=True)
 class Variable:

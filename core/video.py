@@ -81,4 +81,5 @@ class Skimmable(NamedTuple):
     sizes: Ints
     """The bytes of each frame's packet."""
     read_keyframes: Callable[[Ints], Generator[Frame, None, None]]
-    read_from: Callable[[int], Generator[Frame, None, None]]
+    read: Callable[[int, int], Generator[Frame, None, None]]
+    """From one position up to another."""

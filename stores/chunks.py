@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -17,7 +18,7 @@ from zarr.codecs import ZstdCodec
 from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
 
 from saliflow.core.errors import StoreError
-from saliflow.core.stage import Row
+from saliflow.core.stage import Row, is_blank
 from saliflow.stores.files import is_local
 
 METADATA, RECORDS = "zarr.json", ".shards"
@@ -111,24 +112,41 @@ def _layout(dtype: str, chunk: tuple[tuple[str, int], ...], attrs: str) -> Layou
 
 def write_rows(arrays: Mapping[str, Any], rows: Iterable[Row], first: int = 0) -> int:
     """Write whole chunks from the row `first`, at which one begins in every array, and count the rows."""
-    chunks = {name: np.zeros(array.chunks, array.dtype) for name, array in arrays.items()}
-    count = 0
-
-    def flush(name: str, filled: int) -> None:
-        start, chunk = first + count - filled, chunks[name]
-        if count > filled:  # else the rest is still zero, and untouched memory is cheap to read
-            chunk[filled:] = 0
-        arrays[name][start : start + len(chunk)] = chunk
-
+    writers = {name: _ChunkWriter(array, first) for name, array in arrays.items()}
+    step, count = math.gcd(*(each.length for each in writers.values())), 0
     for count, row in enumerate(rows, 1):
-        for name, chunk in chunks.items():
-            chunk[(count - 1) % len(chunk)] = row[name]
-            if count % len(chunk) == 0:
-                flush(name, len(chunk))
-    for name, chunk in chunks.items():
-        if filled := count % len(chunk):
-            flush(name, filled)
+        for name, writer in writers.items():
+            if not is_blank(value := row[name]):
+                writer.chunk[(count - 1) % writer.length], writer.is_blank = value, False
+        if count % step == 0:
+            for writer in (each for each in writers.values() if count % each.length == 0):
+                writer.flush()
+    for writer in (each for each in writers.values() if count % each.length):
+        writer.flush()
     return count
+
+
+class _ChunkWriter:
+    def __init__(self, array: Any, first: int) -> None:
+        self.chunk, self.length, self.is_blank = np.zeros(array.chunks, array.dtype), array.chunks[0], True
+        self._array, self._start = array, first
+        self._blank: Any = None
+
+    def flush(self) -> None:
+        """Most chunks of a long search are blank, so the first of those is copied and not encoded again."""
+        array, start = self._array, self._start
+        place = array.store_path / array.metadata.encode_chunk_key(
+            (start // self.length, *[0] * (array.ndim - 1))
+        )
+        if self.is_blank and self._blank:
+            place.set_sync(self._blank)
+        else:
+            array[start : start + self.length] = self.chunk
+            if self.is_blank and isinstance(array.store, LocalStore):
+                self._blank = place.get_sync()
+            else:
+                self.chunk.fill(0)
+        self._start, self.is_blank = start + self.length, True
 
 
 def open_array(store: UPath, name: str) -> Any:
@@ -144,6 +162,9 @@ def read_rows(store: UPath, name: str, start: int = 0, stop: int | None = None) 
 def rows_of(array: Any, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
     length, stop = array.chunks[0], array.shape[0] if stop is None else min(stop, array.shape[0])
     for first in range(start - start % length, stop, length):
-        with naming_damage(array.store.path, f"{array.path}/c/{first // length}"):
-            rows = array[max(start, first) : min(stop, first + length)]
-        yield from rows
+        yield from block_of(array, max(start, first), min(stop, first + length))
+
+
+def block_of(array: Any, start: int, stop: int) -> np.ndarray:
+    with naming_damage(array.store.path, f"{array.path}/c/{start // array.chunks[0]}"):
+        return array[start:stop]

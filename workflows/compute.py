@@ -4,7 +4,7 @@ probe ─► open-store ─► a task for each run of shards ─► finish-store
 """
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -41,7 +41,7 @@ from saliflow.stores.shards import (
 )
 from saliflow.stores.sources.source import Source
 from saliflow.stores.sources.video import IndexedVideo, Video
-from saliflow.workflows.decoding import runs_for, runs_of, with_rows
+from saliflow.workflows.decoding import runs_for, runs_of, with_rows, workers_for
 
 
 @dataclass(frozen=True)
@@ -139,23 +139,33 @@ def fill(target: Target, probed: Probe | Failure, spread: Spread, frames: Delaye
     else:
         public = replace(target, source=target.source.copied_to(""))
         work = task("open-store", partial(_open_on_frames, public), frames, key=key, on_client=stays)
-    runs: Iterable[range] = ()
+    runs: dict[range, int] = {}
     with suppress(Exception):  # a method that cannot plan for this video says so in its first task
         runs = _runs(target, succeeded(probed), spread, own_source=frames is None)
     name = "maps" if isinstance(stage, Method) else stage.name.replace("blobs", "objects")
-    written = [task(name, partial(_write, run=run), work, key=str(run), on_client=stays) for run in runs]
+    written = [
+        task(
+            name,
+            partial(_write, run=run, workers=1 if stays else workers),
+            work,
+            key=str(run),
+            on_client=stays,
+        )
+        for run, workers in runs.items()
+    ]
     return task("finish-store", partial(_finish), work, *written, on_client=stays)
 
 
-def _runs(target: Target, probed: Probe, spread: Spread, *, own_source: bool) -> list[range]:
+def _runs(target: Target, probed: Probe, spread: Spread, *, own_source: bool) -> dict[range, int]:
+    """The shards of each task, with the workers that it may use."""
     stage, info = target.variant.method, probed.info
     if (done := probed.done.get(target.variant.name, set()) if own_source else set()) is None:
-        return []
+        return {}
     shards = Shards.of(stage.context(info))
     if own_source and probed.video and not isinstance(probed.video, IndexedVideo):
-        return [shards.all()]
+        return {shards.all(): 1}
     missing = [shard for shard in range(shards.count(info.frames or 1)) if shard not in done]
-    return list(runs_for(missing, stage, info.size, spread))
+    return {run: workers_for(run, stage, info, spread) for run in runs_for(missing, stage, info.size, spread)}
 
 
 def _probe(targets: Sequence[Target]) -> Probe:
@@ -221,7 +231,7 @@ def _open(target: Target, probed: Probe | Failure | None, original: str | None =
     return _Work(store, stage, video, attrs)
 
 
-def _write(work: Stored | _Work, run: range) -> bool:
+def _write(work: Stored | _Work, run: range, workers: int = 1) -> bool:
     """Write those shards of `run` that have no record yet. Says whether that is all that the video may have."""
     if isinstance(work, Stored):
         return True
@@ -240,7 +250,7 @@ def _write(work: Stored | _Work, run: range) -> bool:
     done = partial(done_shards, work.store.path)
     is_all = run == Shards.of(work.stage.context(work.video.info)).all()
     for rest in [run] if is_all else runs_of(sorted(set(run) - done()), 1):
-        with_rows(work.video, work.stage, rest, write, done=done, watch=watch)
+        with_rows(work.video, work.stage, rest, write, done=done, watch=watch, workers=workers)
     return is_all
 
 

@@ -4,23 +4,26 @@ import math
 from collections import deque
 from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
+from saliflow.cluster.lending import idle_workers
 from saliflow.cluster.pool import Spread
 from saliflow.cluster.running import report, spare_threads
 from saliflow.core.stage import Row, Stage
-from saliflow.core.video import Frame, Size
+from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
 from saliflow.pipeline.restarts import Shards, restarted_rows
 from saliflow.pipeline.stopwatch import Stopwatch
 from saliflow.stores.sources.arrays import ArrayVideo
 from saliflow.stores.sources.encoded import SeekableFile
+from saliflow.stores.sources.pieces import Decoders, piecewise_reader, skimmable
 from saliflow.stores.sources.video import IndexedVideo, ThreadedDamageError, Video
 
 T = TypeVar("T")
 
 _LONGEST_RUN = 16  # shards
-_THREADS_PAY_FROM = 200_000  # pixels
+_THREADS_PAY_FROM, _WORKERS_PAY_FROM = 200_000, 900_000  # pixels
+_LEAST_SHRINKING, _FRAMES_FOR_A_WORKER = 4, 150
 _BATCH_PIXELS, _LONGEST_BATCH, _BATCHES = 1_100_000, 32, 4
 
 
@@ -55,8 +58,12 @@ def with_rows(
     *,
     done: Callable[[], Container[int]] = set,
     watch: Stopwatch | None = None,
+    workers: int = 1,
 ) -> T:
-    """`consume` the shards of `run` that are not `done`, as (shard, row). Decodes on other threads where that pays."""
+    """`consume` the shards of `run` that are not `done`, as (shard, row).
+
+    Where it pays, frames are decoded on other threads, or on so many `workers` of a cluster.
+    """
     info, shards = video.info, Shards.of(stage.context(video.info))
     spec, fed = stage.spec(info), shards.fed_for(run)
     start = fed.start if isinstance(video, IndexedVideo) else 0
@@ -70,16 +77,22 @@ def with_rows(
             yield each
 
     def decoded(threads: int) -> Generator[Frame, None, None]:
-        if not ((skim := stage.skimmer(info)) and isinstance(video, SeekableFile)):
+        if not (isinstance(video, SeekableFile) and isinstance(part, SeekableFile)):
             yield from part.frames(spec, threads=threads)
-            return
-        # It starts afresh with each warm-up, so that a shard gets the same frames in whatever run it is.
-        stretches = [
-            each for each in shards.between_starts(run[0], len(video.times)) if each.start < fed.stop
-        ]
-        with video.part(0, stretches[-1].stop).skimmable(spec, threads) as skimmable:
-            for stretch in stretches:
-                yield from skim(skimmable, stretch)
+        elif skim := stage.skimmer(info):
+            # It starts afresh with each warm-up, so that a shard gets the same frames in whatever run it is.
+            stretches = [
+                each for each in shards.between_starts(run[0], len(video.times)) if each.start < fed.stop
+            ]
+            with skimmable(video.part(0, stretches[-1].stop), spec, threads) as skimmed:
+                for stretch in stretches:
+                    yield from skim(skimmed, stretch)
+        else:
+            with (
+                _helpers(part, spec, workers) as helpers,
+                piecewise_reader(part, spec, threads, helpers) as read,
+            ):
+                yield from read(part)
 
     def attempt(threads: int) -> T:
         if part.info.frames == 0:  # the video is shorter than its graph allowed for
@@ -90,6 +103,23 @@ def with_rows(
             return consume(rows(frames))
 
     return with_decoder_threads(attempt)
+
+
+@contextmanager
+def _helpers(video: SeekableFile, spec: FrameSpec, workers: int) -> Iterator[Decoders | None]:
+    """Only for frames that take much longer to decode than to send, once they are shrunk."""
+    if workers < 2 or video.size.area < max(_WORKERS_PAY_FROM, _LEAST_SHRINKING * spec.size.area):
+        yield None
+        return
+    with idle_workers("decode", SeekableFile.intact_frames) as submit:
+        yield Decoders(submit, workers + 1, _FRAMES_FOR_A_WORKER)
+
+
+def workers_for(run: range, stage: Stage, info: VideoInfo, spread: Spread) -> int:
+    """How many of a cluster's workers would have nothing better to do than that run of shards."""
+    frames, period = info.frames or 1, Shards.of(stage.context(info)).period
+    own = min(run.stop * period, frames) - run.start * period if period else frames
+    return math.ceil(spread.workers * own / frames - 0.25)
 
 
 def with_decoder_threads(attempt: Callable[[int], T]) -> T:

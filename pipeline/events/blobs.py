@@ -12,7 +12,7 @@ from pydantic import Field
 
 from saliflow.core.method import Method
 from saliflow.core.pixels import conform, resize
-from saliflow.core.stage import Context, Row, Stage, Variable
+from saliflow.core.stage import Context, Row, Stage, Variable, blank
 from saliflow.core.video import Bytes, Frame, FrameSpec, PixelFormat, Size, Skimmable, VideoInfo
 from saliflow.pipeline.events import stills
 from saliflow.pipeline.events.changes import CHANGE, NO_CHANGE, ChangeMeter
@@ -24,7 +24,7 @@ TRAVELLING = "travelling"
 _WARM_UP_FRAMES = 32
 _THINNED_ABOVE_LINES, _THINNED_TO_FPS = 720, 12
 _SCOUTED_SIDE = 512
-_NO_BLOBS = np.zeros((MOST_BLOBS, len(FIELDS)), np.uint32)
+_NO_BLOBS = blank((MOST_BLOBS, len(FIELDS)), "uint32")
 
 
 class Blobs(Stage):

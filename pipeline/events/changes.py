@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.pixels import conform
-from saliflow.core.stage import Variable
+from saliflow.core.stage import Variable, blank
 from saliflow.core.video import Bools, Bytes, Floats, Frame, FrameSpec, Ints, PixelFormat, Size
 from saliflow.pipeline.events.objects import Box
 
@@ -22,7 +22,7 @@ CHANGE = Variable(
     {"cell_row": GRID.height, "cell_column": GRID.width, "strength_and_age": 2},
     compresses_to=0.01,
 )
-NO_CHANGE = np.zeros((*GRID, 2), np.uint32)
+NO_CHANGE = blank((*GRID, 2), "uint32")
 
 _SAMPLE_SECONDS, _SAMPLES, _SAMPLES_IN_MEDIAN = 0.25, 48, 11
 _LONGEST_SIDE, _SPOT_PIXELS = 160, 5

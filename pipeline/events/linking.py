@@ -85,6 +85,8 @@ class Links:
         self._earlier: dict[int, int] = {}
         self._handed_over: dict[int, tuple[float, float]] = {}
         """For each tracklet that another continues, when it ends and when that one begins."""
+        self._delay = _HIDDEN_SECONDS + patience(step)
+        self._busy: list[tuple[float, float]] = []
         tracklets = self._gather(frames)
         for _, one, other, end in sorted([*self._across_seams(tracklets), *self._across_gaps(tracklets)]):
             if one not in self._handed_over and other not in self._earlier:
@@ -93,19 +95,20 @@ class Links:
         for key in tracklets:
             if key in self._earlier:
                 self._numbers[key] = self._numbers.get(self._earlier[key], self._earlier[key])
+        self.bridged = _merged([*self._busy, *self._handed_over.values()])
+        """The spans of time, in order, outside which `tracks` needs no empty frames."""
 
     def tracks(self, frames: Frames) -> Iterator[tuple[Moment, list[Sighting]]]:
         """The frames that have objects, with one number for each object, and its box in every frame of its life."""
         waiting: deque[tuple[Moment, list[Sighting]]] = deque()
         last: dict[int, _Sample] = {}
-        delay = _HIDDEN_SECONDS + patience(self._step)
         for moment, found in self._renumbered(frames):
             for sighting in found or ():
                 if (before := last.get(sighting.track)) and waiting[-1][0].time > before.time:
                     self._fill(waiting, before, _Sample(moment.time, sighting))
                 last[sighting.track] = _Sample(moment.time, sighting)
             waiting.append((moment, found or []))
-            while moment.time - waiting[0][0].time > delay:
+            while moment.time - waiting[0][0].time > self._delay:
                 old, objects = waiting.popleft()
                 for sighting in objects:
                     if last[sighting.track].time == old.time:
@@ -154,6 +157,8 @@ class Links:
         self._seams: list[float] = []
         run, wait = None, patience(self._step)
         for moment, found in frames:
+            if found:
+                self._busy[-1:] = _merged([*self._busy[-1:], (moment.time, moment.time + self._delay + wait)])
             for sighting in found or ():
                 if (tracklet := tracklets.get(sighting.track)) is not None:
                     tracklet.extend(_Sample(moment.time, sighting))
@@ -209,6 +214,16 @@ class Links:
     def _is_inside(self, sample: _Sample) -> bool:
         box = sample.sighting.box
         return min(box.left, box.top, self._source.width - box.right, self._source.height - box.bottom) >= 1
+
+
+def _merged(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    merged: list[tuple[float, float]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def _lasts(tracklet: _Tracklet) -> bool:

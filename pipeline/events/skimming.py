@@ -1,7 +1,6 @@
 """Which frames a quick search decodes: keyframes, and all the frames around those that show something.
 
-The method gets both, as it would a recording that slows to a time-lapse whenever the scene is empty. While frames
-are decoded in full, their keyframes are judged as they pass, so busy footage is not decoded twice.
+The method gets both, as it would a recording that slows to a time-lapse whenever the scene is empty.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -33,22 +32,22 @@ def skim(
     """A frame for each position of the stretch. Those that are not decoded are marked `unseen`."""
     looks = looks_among(video.keyframes, video.times, stretch)
     if len(looks) <= _SAMPLES or (wanted := _wanted_anyway(video, looks)).all():
-        yield from _decoded(video, stretch.start, stretch.stop)
+        yield from video.read(stretch.start, stretch.stop)
         return
     samples = video.read_keyframes(looks[1 : _SAMPLES + 1])
     start = video.times[looks[0]]
     scout = Scout(
         [replace(each, time=each.time - start, pixels=to_ycc(each.pixels)) for each in samples], sensitivity
     )
-    yield from _decoded(video, stretch.start, looks[0])
+    yield from video.read(stretch.start, looks[0])
     yield from _Skim(video, looks, wanted, lambda each: scout.judge(to_ycc(each.pixels), each.time - start))
-    yield from _decoded(video, looks[-1], stretch.stop)
+    yield from video.read(looks[-1], stretch.stop)
 
 
-def looks_among(keyframes: Ints, times: Floats, stretch: range) -> Ints:
+def looks_among(keyframes: Ints, times: Floats, stretch: range, apart: float = CLOSEST_LOOKS_SECONDS) -> Ints:
     looks: list[int] = []
     for position in keyframes[slice(*np.searchsorted(keyframes, [stretch.start, stretch.stop]))].tolist():
-        if not looks or times[position] - times[looks[-1]] >= CLOSEST_LOOKS_SECONDS - 1e-6:
+        if not looks or times[position] - times[looks[-1]] >= apart - 1e-6:
             looks.append(position)
     return np.array(looks, np.int64)
 
@@ -74,25 +73,21 @@ def _wanted_anyway(video: Skimmable, looks: Ints) -> Bools:
     return far_apart | swollen(video.sizes, looks)
 
 
-def _decoded(video: Skimmable, start: int, stop: int) -> Iterator[Frame]:
-    with closing(video.read_from(int(start))) as frames:
-        yield from (frame for _, frame in zip(range(start, stop), frames, strict=False))
-
-
 class _Skim:
     """The frames from the first look up to the last. A look is named by its place in `looks`."""
 
     def __init__(self, video: Skimmable, looks: Ints, wanted: Bools, judge: Callable[[Frame], Sign]) -> None:
         self._video, self._looks, self._wanted, self._judge = video, looks, [*wanted, False], judge
         self._times, self._last = video.times[looks], len(looks) - 1
-        self._signs: list[Sign] = []
+        self._signs: dict[int, Sign] = {}
+        self._judged = -1
 
     def __iter__(self) -> Iterator[Frame]:
         look = 0
         while look < self._last:
-            look = yield from self._hop(look)
-            if look < self._last:
-                look = yield from self._dwell(look)
+            first = yield from self._hop(look)
+            look = self._end_of_activity()
+            yield from self._video.read(self._looks[first], self._looks[look])
 
     def _hop(self, first: int) -> Generator[Frame, None, int]:
         """Keyframes alone, up to the look from which to decode in full, which is returned."""
@@ -107,7 +102,7 @@ class _Skim:
                 while first < settled and self._times[settled] >= worthwhile:
                     yield from self._unseen_after(first, held.pop(first))
                     first += 1
-        if clear and self._signs[look := self._before(look)] is Sign.FAINT:
+        if clear and self._signs.get(look := self._before(look)) is Sign.FAINT:
             look = self._before(look)
         if self._times[look] < worthwhile:
             return first
@@ -115,28 +110,26 @@ class _Skim:
             yield from self._unseen_after(each, held[each])
         return max(first, look)
 
-    def _dwell(self, look: int) -> Generator[Frame, None, int]:
-        """Every frame, up to the look at which the scene has been empty for long enough, which is returned."""
-        clear = len(self._signs) - 1
+    def _end_of_activity(self) -> int:
+        """The look at which the scene has been empty for long enough. Few are taken, as all are decoded again."""
+        clear = self._judged
         until, arrival = self._after(clear), self._times[clear]
-        with closing(self._video.read_from(int(self._looks[look]))) as frames:
-            for position, frame in enumerate(frames, self._looks[look]):
-                if position == self._looks[look]:
-                    if (sign := self._sign(look, frame)) is Sign.CLEAR:
-                        patience = min(_PATIENCE_SHARE * (frame.time - arrival), _MOST_PATIENCE_SECONDS)
-                        clear, until = look, max(until, self._after(look, max(patience, 0.0)))
-                    elif sign is Sign.FAINT and look == self._after(clear):
-                        until = max(until, self._after(look))
-                    if look >= until:
-                        break
-                    look += 1
-                yield frame
-        return look
+        later = looks_among(np.arange(self._last), self._times, range(clear, self._last), _MARGIN_SECONDS)[1:]
+        with closing(self._video.read_keyframes(self._looks[later])) as keyframes:
+            for look, keyframe in zip(later.tolist(), keyframes, strict=True):
+                if (sign := self._sign(look, keyframe)) is Sign.CLEAR:
+                    patience = min(_PATIENCE_SHARE * (keyframe.time - arrival), _MOST_PATIENCE_SECONDS)
+                    clear, until = look, max(until, self._after(look, patience))
+                elif sign is Sign.FAINT and look == self._after(clear):
+                    until = max(until, self._after(look))
+                if look >= until:
+                    return look
+        return self._last
 
     def _sign(self, look: int, keyframe: Frame) -> Sign:
-        if look == len(self._signs):
-            sign = self._judge(keyframe)
-            self._signs.append(Sign.CLEAR if keyframe.damaged or self._wanted[look] else sign)
+        if look > self._judged:
+            sign, wanted = self._judge(keyframe), any(self._wanted[self._judged + 1 : look + 1])
+            self._signs[look], self._judged = Sign.CLEAR if keyframe.damaged or wanted else sign, look
         return self._signs[look]
 
     def _before(self, look: int) -> int:

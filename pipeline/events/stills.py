@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.pixels import encode_image, resize, ycc_to_rgb
-from saliflow.core.stage import Row, Variable
+from saliflow.core.stage import Row, Variable, blank
 from saliflow.core.video import Bytes, PixelFormat, Size
 
 THUMBNAIL_SIDE = 480
@@ -20,7 +20,7 @@ SMALLEST_SIDE = 320
 APART_SECONDS = 2.0
 
 _BYTES = 24_000
-_NONE = np.zeros(_BYTES, np.uint8)
+_NONE = blank((_BYTES,), "uint8")
 STILL = Variable(
     "uint8", "the frame as a JPEG, for a few frames; else 0", {"byte": _BYTES}, compresses_to=0.005
 )

@@ -50,6 +50,10 @@ class Container:
     def web_file(self) -> WebFile | None:
         return WebFile(self.location, self.visit) if is_web(self.location) else None
 
+    @property
+    def is_local(self) -> bool:
+        return not is_web(self.location) and is_local(locate(self.location))
+
     def open_bytes(self) -> IO[bytes]:
         if self.web_file:
             return self.web_file.open()
@@ -94,8 +98,8 @@ class Container:
         if (web := self.web_file) and web.facts.opening.startswith(playlists.HLS):
             return playlists.open_hls(web.address, options)
         file: Any
-        if not web and is_local(path := locate(self.location)):
-            file = f"file:{path.path}"
+        if self.is_local:
+            file = f"file:{locate(self.location).path}"
         else:
             file = stack.enter_context(self.open_bytes())
             # FFmpeg would fetch whatever the file refers to, and check no certificate.

@@ -15,7 +15,7 @@ from av.format import Flags
 
 from saliflow.core.errors import InputError
 from saliflow.core.pixels import conform
-from saliflow.core.video import Bools, Bytes, Frame, FrameSpec, Ints, Skimmable, VideoInfo
+from saliflow.core.video import Bools, Bytes, Frame, FrameSpec, Ints, VideoInfo
 from saliflow.stores.sources.container import Container, Opened, packets, pictures, video_tracks
 from saliflow.stores.sources.levels import Levels, measure_levels
 from saliflow.stores.sources.packets import OPENING_PACKETS, PacketIndex, scan
@@ -94,6 +94,8 @@ class SeekableFile(Encoded, IndexedVideo):
     stamps: Ints = field(repr=False)
     packets: Ints = field(repr=False)
     keyframes: Ints = field(repr=False)
+    leading: Bools = field(repr=False)
+    """Of each pair of frames, the one that is decoded first."""
 
     def part(self, start: int, stop: int | None) -> Self:
         stamps = self.stamps[start:stop]
@@ -102,6 +104,7 @@ class SeekableFile(Encoded, IndexedVideo):
             super().part(start, stop),
             stamps=stamps,
             packets=self.packets[start:stop],
+            leading=self.leading[start:stop],
             keyframes=self.keyframes[max(0, low - 2) : high],
         )
 
@@ -113,31 +116,32 @@ class SeekableFile(Encoded, IndexedVideo):
         with self.container.open(threads) as opened:
             yield replace(self, opened=opened)
 
-    @contextmanager
-    def skimmable(self, spec: FrameSpec, threads: int = 1) -> Iterator[Skimmable]:
-        with self.kept_open(threads) as video:
-            yield Skimmable(
-                self.times,
-                self._keyframe_positions(),
-                self.packets[:, 1],
-                lambda positions: video._keyframes_at(positions, spec, threads),
-                lambda start: video.part(start, None).frames(spec, threads=threads),
-            )
-
     def frames(self, spec: FrameSpec, *, threads: int = 1) -> Generator[Frame, None, None]:
+        return self._frames(spec, threads, alone=False)
+
+    def intact_frames(self, spec: FrameSpec) -> list[Frame] | None:
+        """None if any is damaged, or if they depend on what comes before their keyframe."""
+        frames = list(self._frames(spec, 1, alone=True))
+        return None if any(each.damaged for each in frames) else frames
+
+    def _frames(self, spec: FrameSpec, threads: int, *, alone: bool) -> Generator[Frame, None, None]:
         convert, wanted = Converter(spec, self.orientation, self.levels), self._wanted(spec.every)
 
         def sparing(source: Iterator[av.Packet], stream: av.VideoStream) -> Iterator[av.Packet]:
-            """Lets the decoder leave out the pictures that are not wanted, unless others need them."""
+            """Up to the last packet of these frames. Those not wanted are left out, unless others need them."""
             # Only H.264 says for certain that no other picture is predicted from one.
-            may_spare = not len(self.after_loss) and stream.codec_context.name == "h264"
+            may_spare = spec.every > 1 and not len(self.after_loss) and stream.codec_context.name == "h264"
+            left = len(wanted)
             for packet in source:
-                if may_spare and (at := np.searchsorted(self.stamps, stamp := packet.pts or 0)) < len(wanted):
-                    is_wanted = wanted[at] and self.stamps[at] == stamp
-                    stream.codec_context.skip_frame = "DEFAULT" if is_wanted else "NONREF"
+                at = min(int(self.stamps.searchsorted(packet.pts or 0)), len(wanted) - 1)
+                is_own = self.stamps[at] == packet.pts
+                if may_spare:
+                    stream.codec_context.skip_frame = "DEFAULT" if is_own and wanted[at] else "NONREF"
                 yield packet
+                if not (left := left - is_own):
+                    return
 
-        with closing(self._from_first_frame(threads, sparing if spec.every > 1 else _all)) as decoded:
+        with closing(self._from_first_frame(threads, sparing, alone=alone)) as decoded:
             shown = upcoming = None
             frame, spoiled = Frame(0, 0.0, _black(spec)), False
             for (index, time), stamp, is_wanted in zip(
@@ -160,23 +164,18 @@ class SeekableFile(Encoded, IndexedVideo):
                     frame = Frame(index, time, convert(shown[0]) if shown else _black(spec), damaged=True)
                 yield frame
 
-    def _keyframe_positions(self) -> Ints:
+    def keyframe_positions(self) -> Ints:
         positions = np.searchsorted(self.stamps, self.keyframes[:, 0]).clip(max=len(self.stamps) - 1)
         return positions[self.stamps[positions] == self.keyframes[:, 0]]
 
     def _wanted(self, every: int) -> Bools:
         """Of each `every` frames, the first. Of a pair, the one decoded first, as the other is often a B-frame."""
-        before, after = self.first % every, -(self.first + len(self.stamps)) % every
-        places = self.packets[:, 0] if every == 2 else np.arange(len(self.stamps))
-        groups = np.pad(places, (before, after), constant_values=np.iinfo(places.dtype).max).reshape(
-            -1, every
-        )
-        return (np.arange(every) == groups.argmin(axis=1)[:, None]).ravel()[before:][: len(places)]
+        return self.leading if every == 2 else (self.first + np.arange(len(self.stamps))) % every == 0
 
-    def _keyframes_at(self, positions: Ints, spec: FrameSpec, threads: int) -> Generator[Frame, None, None]:
+    def keyframes_at(self, positions: Ints, spec: FrameSpec, threads: int) -> Generator[Frame, None, None]:
         # Where B-frames reach back past keyframes, the decoder cannot tell their order, so each is read on its own.
         is_open = (self.packets[np.maximum(positions - 1, 0), 0] > self.packets[positions, 0]).any()
-        for batch in positions[:, None] if is_open else [positions]:
+        for batch in positions[:, None] if is_open or not len(positions) else [positions]:
             yield from self._keyframes_in_a_row(batch, spec, threads)
 
     def _keyframes_in_a_row(
@@ -204,7 +203,9 @@ class SeekableFile(Encoded, IndexedVideo):
                 else:
                     yield Frame(index, time, _black(spec), damaged=True)
 
-    def _from_first_frame(self, threads: int, choose: Choice) -> Generator[Picture, None, None]:
+    def _from_first_frame(
+        self, threads: int, choose: Choice, *, alone: bool
+    ) -> Generator[Picture, None, None]:
         earlier = self.keyframes[self.keyframes[:, 0] <= self.stamps[0]][-2:]
         if self.first and len(earlier) == 2:
             decoded: Iterator[Picture] = self._pictures(threads, earlier, choose)
@@ -214,6 +215,8 @@ class SeekableFile(Encoded, IndexedVideo):
             # Anything but the intact keyframe would show that these pictures depend on where decoding began.
             if first and first[0].pts == keyframe and first[0].pict_type == 1 and not first[1]:
                 yield from chain([first], decoded)
+                return
+            if alone:
                 return
         yield from self._pictures(threads, None, choose)
 
@@ -306,8 +309,14 @@ def open_encoded(
             stamps=stamps,
             packets=index.packets[undecodable:],
             keyframes=index.keyframes,
+            leading=_leading(index.packets[undecodable:, 0]),
         )
     return video.at_rate(fps) if fps else video
+
+
+def _leading(places: Ints) -> Bools:
+    pairs = np.append(places, [np.iinfo(places.dtype).max] * (len(places) % 2)).reshape(-1, 2)
+    return (pairs == pairs.min(axis=1, keepdims=True)).ravel()[: len(places)]
 
 
 def _by_own_index(file: Container, index: PacketIndex) -> tuple[Container, PacketIndex]:

@@ -1,11 +1,13 @@
 """Files whose blobs are stored, alone or in a row on one timeline."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain
+
+import numpy as np
 
 from saliflow.cluster.running import report
 from saliflow.core.video import Bools, Bytes, Size, VideoInfo
@@ -14,13 +16,14 @@ from saliflow.pipeline.events.changes import strongest
 from saliflow.pipeline.events.linking import Frames, Links
 from saliflow.pipeline.events.objects import Box, Moment, Sighting, sightings
 from saliflow.pipeline.events.stills import decoded
-from saliflow.stores.chunks import open_array, read_rows, rows_of
+from saliflow.stores.chunks import block_of, open_array, read_rows
 from saliflow.stores.clock import Clock, Start, later
 from saliflow.stores.shards import finished_attrs
 from saliflow.stores.sources.source import Source
 from saliflow.workflows.compute import Stored
 
 _TRAVELLING_SHARE = 0.2
+_ROWS_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -64,27 +67,29 @@ class Part:
         edges = (edge * side for edge, side in zip(cell, self.size[::-1] * 2, strict=True))
         return strength, Moment(self.first_frame + self.skipped + row, time, time), Box(*edges)
 
-    def objects(self) -> Frames:
-        """Each frame's objects, as the tracker numbered them."""
-        path, tables = self.stored.path, open_array(self.stored.path, "blobs")
-        analysed = read_rows(path, "analysed")
-        spans = pairwise(chain(map(float, read_rows(path, "time")), [self.end]))
-        chunk_of, length = (
-            lru_cache(1)(lambda first: list(rows_of(tables, first, first + length))),
-            tables.chunks[0],
+    def objects(self, bridged: Sequence[tuple[float, float]] = ()) -> Frames:
+        """The frames with objects, as the tracker numbered them, and the empty ones in the `bridged` spans of time."""
+        tables, times, counts, analysed = (
+            open_array(self.stored.path, name) for name in ("blobs", "time", "count", "analysed")
         )
-        for row, ((time, until), count, was_analysed) in enumerate(
-            zip(spans, read_rows(path, "count"), analysed, strict=False)
-        ):
+        length, edges = tables.chunks[0], np.ravel(bridged)
+        chunk_of = lru_cache(1)(lambda first: block_of(tables, first, first + length))
+        for first in range(0, self.stored.frames, _ROWS_AT_ONCE):
             report()
-            found = []
-            if count:
-                table = chunk_of(row - row % length)[row % length]
-                found = sightings(table, self.map_size, self.size, file=self.first_frame)
-            moment = Moment.of(
-                self.first_frame + self.skipped + row, self.offset + time, until - time, 1 / self.fps
+            count, was_analysed = (
+                block_of(each, first, first + _ROWS_AT_ONCE) for each in (counts, analysed)
             )
-            yield moment, found if was_analysed else None
+            shown = np.append(block_of(times, first, first + _ROWS_AT_ONCE + 1), self.end)[: len(count) + 1]
+            is_bridged = np.searchsorted(edges, self.offset + shown[:-1]) % 2
+            for at in np.flatnonzero(count | is_bridged).tolist():
+                row, (time, until), found = first + at, shown[at : at + 2].tolist(), []
+                if count[at]:
+                    table = chunk_of(row - row % length)[row % length]
+                    found = sightings(table, self.map_size, self.size, file=self.first_frame)
+                moment = Moment.of(
+                    self.first_frame + self.skipped + row, self.offset + time, until - time, 1 / self.fps
+                )
+                yield moment, found if was_analysed[at] else None
 
 
 def describe(source: Source, stored: Stored, blobs: Blobs, clock: Clock) -> Part:
@@ -165,11 +170,11 @@ class Recording:
 
     def linked(self) -> Iterator[tuple[Moment, list[Sighting]]]:
         """The frames with anything in them. Shards and files are read in a row, so tracks run across both."""
-        return self._links.tracks(self._objects())
+        return self._links.tracks(self._objects(self._links.bridged))
 
     @cached_property
     def _links(self) -> Links:
         return Links(self._objects(), self.size, self.step)
 
-    def _objects(self) -> Frames:
-        return chain.from_iterable(part.objects() for part in self.parts)
+    def _objects(self, bridged: Sequence[tuple[float, float]] = ()) -> Frames:
+        return chain.from_iterable(part.objects(bridged) for part in self.parts)
