@@ -16,8 +16,8 @@ from saliflow.pipeline.events.scouting import Scout, Sign
 CLOSEST_LOOKS_SECONDS, LONGEST_UNSEEN_SECONDS = 0.4, 4.25
 """Closer keyframes are not all looked at. Between keyframes that are further apart, everything is decoded."""
 _MARGIN_SECONDS = 1.5
-_SHORTEST_SKIP_SECONDS = 3.5
-"""Less saves little, and would make busy footage give other results than in a full search."""
+_SHORTEST_SKIP_SECONDS = 7.5
+"""Less saves little, and what was there just before and after is more likely hidden than gone."""
 _PATIENCE_SHARE, _MOST_PATIENCE_SECONDS = 0.25, 6.0
 """What has been about for long may be hidden for a while, so decoding goes on for this share of its stay."""
 _SAMPLES = 7

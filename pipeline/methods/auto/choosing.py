@@ -39,7 +39,7 @@ def choose_and_run(auto: Auto, frames: Iterator[Frame], info: VideoInfo) -> Iter
     # No more than `background` reads in any case before its first map.
     opening = max(ahead, min(round(auto.opening * info.fps), MOST_CLIP_FRAMES)) if ahead else 0
     start = deque(islice(classified, opening))
-    whole_clip = 0 < len(start) < opening and start[-1][0].shot == 0 and info.fps >= LEAST_FLOW_FPS
+    whole_clip = 0 < len(start) < opening and start[-1][0].shot == 0 and _suits_flow(start, info)
     if whole_clip and len(start) < ahead and max(movement for _, movement in start) >= Movement.TURN:
         yield from _marked(_by_motion(auto, (view for view, _ in start)), travelling=True)
     elif whole_clip and not any(moving for _, moving in flag_moving(iter(start), ahead=ahead, fps=info.fps)):
@@ -50,6 +50,12 @@ def choose_and_run(auto: Auto, frames: Iterator[Frame], info: VideoInfo) -> Iter
             views = (view for view, _ in stretch)
             rows = _by_motion(auto, views) if moving else _by_background(auto, views, info)
             yield from _marked(rows, travelling=moving)
+
+
+def _suits_flow(clip: Sequence[tuple[View, Movement]], info: VideoInfo) -> bool:
+    """Not at a low rate, nor with most of its frames missing, as they are in a quick search."""
+    seconds = clip[-1][0].frame.time - clip[0][0].frame.time
+    return info.fps >= LEAST_FLOW_FPS and 2 * len(clip) > seconds * info.fps
 
 
 def _marked(rows: Iterable[Row], *, travelling: bool) -> Iterator[Row]:

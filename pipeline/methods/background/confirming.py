@@ -16,6 +16,7 @@ _LIGHT_RATE, LIGHT_SHARE = 0.3, 0.3
 _THICK_OWN_SHARE, _THIN_OWN_SHARE = 0.2, 0.6  # of an outline
 # How long these may keep still: what merely changed, what may yet prove to creep, and an object with a poor outline.
 _SWITCHED_LINGER_SECONDS, _CANDIDATE_LINGER_SECONDS, _DOUBTFUL_LINGER_SECONDS = 0.1, 2.0, 0.5
+_SPECK_SECONDS = 2.0
 _PAUSE_SHARE, _LONGEST_PAUSE_SECONDS = 0.2, 5.0  # a share of its age
 
 
@@ -79,12 +80,9 @@ class Vetting:
         doubtful = _DOUBTFUL_LINGER_SECONDS + pause * (outlines.own_share() > -_THICK_OWN_SHARE)
         briefly = np.where(records["confirmed"], doubtful, candidate)
         # Under shake a flaw in the model never looks still, but it gets nowhere and has no outline of its own.
-        flawed = (
-            records["confirmed"]
-            & ~records["travelled"]
-            & ~(plausible & outlines.thick() | _outlined(outlines))
-            & shaken
-        )
+        # A pebble that the model lacks does have one, so a speck gets only a while to go somewhere.
+        excused = plausible & outlines.thick() | _outlined(outlines) & (records["age_seconds"] < _SPECK_SECONDS)
+        flawed = records["confirmed"] & ~records["travelled"] & ~excused & shaken
         return flawed | (records["still_seconds"] > np.where(lasting, self._options.linger_seconds, briefly))
 
     def _unproven(self, records: Floats, outlines: Outlines, *, shaken: bool) -> Bools:
