@@ -140,7 +140,13 @@ def sum_regions(
 
 @kernel
 def _link_nearest(old: Floats, new: Floats) -> None:
-    """A region that overlaps a speck at most takes the nearest of like size, as a bird clears its length."""
+    """A region that overlaps a speck at most takes the nearest of like size, as a bird clears its length.
+
+    Not one that is still in its place, or a clock's minute would pass for its second that had leapt.
+    """
+    stayed = np.zeros(len(old))
+    for track in new[1:]:
+        stayed[track.parent] += track.area * (track.area <= _NEW_AREA_RATIO * old[track.parent].area)
     for track in new[1:]:
         if track.area > _NEW_AREA_RATIO * old[track.parent].area:
             nearest = _JITTER_PIXELS + _REACH_SIZES * math.sqrt(track.area)
@@ -149,7 +155,8 @@ def _link_nearest(old: Floats, new: Floats) -> None:
                 distance = math.hypot(
                     other.x / other.area - track.x / track.area, other.y / other.area - track.y / track.area
                 )
-                if distance < nearest and 1 / _LIKE_AREA_RATIO < other.area / track.area < _LIKE_AREA_RATIO:
+                alike = 1 / _LIKE_AREA_RATIO < other.area / track.area < _LIKE_AREA_RATIO
+                if distance < nearest and alike and stayed[label] < other.area / _LIKE_AREA_RATIO:
                     nearest, track.parent = distance, label
 
 
