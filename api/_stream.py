@@ -6,7 +6,7 @@ import numpy as np
 
 from saliflow.core.errors import InputError
 from saliflow.core.method import Method
-from saliflow.core.pixels import conform, resize
+from saliflow.core.pixels import conform, enlarge_into
 from saliflow.core.stage import Row
 from saliflow.core.video import Bytes, Frame, VideoInfo
 from saliflow.pipeline.stepping import Stepper
@@ -49,4 +49,4 @@ class Stream:
             pixels = pixels.copy()
         self.row = self._stepper.step(Frame(self._count, self._time.advance(time), pixels))
         self._count += 1
-        return resize(self.row["saliency"], self._info.size)
+        return enlarge_into(np.zeros(self._info.size, np.uint8), self.row["saliency"])

@@ -20,7 +20,7 @@ from timing import best_times, cpu_ratio, farneback
 from upath import UPath
 
 from saliflow.core.evaluation.protocols import PROTOCOLS
-from saliflow.core.pixels import conform, resize
+from saliflow.core.pixels import conform, enlarge_into
 from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
 from saliflow.pipeline.baselines.center import Center
 from saliflow.pipeline.methods import gaze
@@ -69,7 +69,7 @@ def full_maps(method, images, fps):
     info = VideoInfo(Size(*images[0].shape[:2]), fps)
     spec = method.spec(info)
     frames = (Frame(index, index / fps, conform(image, spec)) for index, image in enumerate(images))
-    return [resize(row["saliency"], info.size) for row in method.maps(frames, info)]
+    return [enlarge_into(np.zeros(info.size, np.uint8), row["saliency"]) for row in method.maps(frames, info)]
 
 
 def images_in(folder, flag=cv2.IMREAD_COLOR_RGB):

@@ -17,6 +17,20 @@ def resize(image: Bytes, size: Size) -> Bytes:
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR)
 
 
+def enlarge_into(large: Bytes, saliency: Bytes) -> Bytes:
+    """`resize` a map into an image of zeros. At a whole factor, only the part that is not empty takes time."""
+    factor = max(1, len(large) // len(saliency))
+    if large.shape != (factor * saliency.shape[0], factor * saliency.shape[1]) or saliency.dtype != np.uint8:
+        large[:] = resize(saliency, Size(*large.shape))
+        return large
+    left, top, width, height = cv2.boundingRect(saliency)
+    if width:
+        left, top, right, bottom = max(left - 1, 0), max(top - 1, 0), left + width + 1, top + height + 1
+        window = large[factor * top : factor * bottom, factor * left : factor * right]
+        cv2.resize(saliency[top:bottom, left:right], window.shape[::-1], window)
+    return large
+
+
 def conform(image: Bytes, spec: FrameSpec) -> Bytes:
     """A uint8 grey (y, x) or RGB (y, x, 3) image in the size and layout of `spec`."""
     if spec.pixels == "gray" and image.ndim == 3:

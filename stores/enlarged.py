@@ -14,7 +14,7 @@ from zarr.buffer import cpu
 from zarr.storage import MemoryStore, StorePath, WrapperStore
 
 from saliflow.core.errors import StoreError
-from saliflow.core.pixels import resize
+from saliflow.core.pixels import enlarge_into
 from saliflow.core.stage import Variable
 from saliflow.core.video import Bytes, Size
 from saliflow.stores.chunks import StrictStore, open_array
@@ -27,9 +27,9 @@ _VIEW_CHUNK_BYTES = 2**20
 
 
 def enlarge(maps: Bytes, size: Size) -> Bytes:
-    large = np.empty((len(maps), *size), np.uint8)
-    for at, each in enumerate(maps):
-        large[at] = resize(each, size)
+    large = np.zeros((len(maps), *size), np.uint8)
+    for pair in zip(large, maps, strict=True):
+        enlarge_into(*pair)
     return large
 
 

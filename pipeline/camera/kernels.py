@@ -68,6 +68,18 @@ def count_unchanged(key: Bytes, image: Bytes, width: int, corners: Floats) -> tu
 
 
 @kernel
+def compare_samples(before: Bytes, after: Bytes, levels: int) -> tuple[float, float, float]:
+    """Of YCrCb pixels: the mean brightening, the mean change of colour, and the share that change by over `levels`."""
+    count, brightening, recolouring, changed = before.shape[1], 0.0, 0.0, 0
+    for n in range(count):
+        luma = f32(after[0, n]) - before[0, n]
+        chroma = abs(f32(after[1, n]) - before[1, n]) + abs(f32(after[2, n]) - before[2, n])
+        brightening, recolouring = brightening + luma, recolouring + chroma
+        changed += abs(luma) + chroma > levels
+    return brightening / count, recolouring / count, changed / count
+
+
+@kernel
 def cut_patches(
     image: Bytes, width: int, corners: Floats, scale: float, patches: Floats, facts: Floats
 ) -> None:

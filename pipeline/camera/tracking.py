@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Floats, Frame, Ints, Size
+from saliflow.pipeline.camera import kernels
 from saliflow.pipeline.camera.poses import AT_REST, carry, invert, travel
 from saliflow.pipeline.camera.registration import Match, Picture, register, register_roughly
 from saliflow.pipeline.cuts import is_cut
@@ -129,20 +131,24 @@ class _Tracker:
         self.key = Picture(cv2.min(cv2.max(luma, cv2.subtract(key, step)), cv2.add(key, step)))
 
 
-def _light_samples(planes: Bytes) -> Ints:
+def _light_samples(planes: Bytes) -> Bytes:
     """A few hundred pixels from all over the frame, as (channel, pixel)."""
-    stride = max(planes.shape[1:]) // LIGHT_SAMPLES_ACROSS + 1
-    return planes[:, ::stride, ::stride].astype(np.int16).reshape(3, -1)
+    return planes.reshape(3, -1).take(_sample_places(*planes.shape[1:]), axis=1)
 
 
-def _jolted(before: Ints, after: Ints) -> bool:
+@lru_cache(8)
+def _sample_places(height: int, width: int) -> Ints:
+    stride = max(height, width) // LIGHT_SAMPLES_ACROSS + 1
+    return np.add.outer(np.arange(0, height, stride) * width, np.arange(0, width, stride)).ravel()
+
+
+def _jolted(before: Bytes, after: Bytes) -> bool:
     """Whether most of the picture became brighter, darker or another colour. An object changes only part of it."""
-    brightening, recolouring = cv2.mean(after[0] - before[0])[0], cv2.norm(before[1:], after[1:], cv2.NORM_L1)
-    if abs(brightening) < NOISE_LEVELS and recolouring < 1.5 * NOISE_LEVELS * before.shape[1]:
+    brightening, recolouring, changed = kernels.compare_samples(before, after, 2 * NOISE_LEVELS)
+    if (abs(brightening) < NOISE_LEVELS and recolouring < 1.5 * NOISE_LEVELS) or changed < JOLT_AREA_SHARE:
         return False
+    before, after = before.astype(np.int16), after.astype(np.int16)
     change = after - before
-    if np.count_nonzero(np.abs(change).sum(axis=0) > 2 * NOISE_LEVELS) < JOLT_AREA_SHARE * change.shape[1]:
-        return False
     colours = np.abs(np.array([before[1:], after[1:]]) - 128).sum(axis=1)
     medians = np.sort(np.vstack([change, colours, before[0]]))[:, change.shape[1] // 2]
     luma, red, blue, was, now, level = np.abs(medians).tolist()

@@ -141,7 +141,7 @@ def test_busy_footage_is_decoded_once_and_a_full_search_reuses_it(tmp_path, work
 
     video = part(tmp_path / "a.mp4", draw, seconds=30)
     quick = search(video, tmp_path / "out", quick=True)
-    assert 300 <= work.pop("pictures") <= 330
+    assert 300 <= work.pop("pictures") <= 345  # and its 15 keyframes up to three times
     full = search(video, tmp_path / "out")
     assert work["pictures"] < 30
     xr.testing.assert_equal(full.tracks(), search(video, tmp_path / "afresh").tracks())

@@ -6,13 +6,10 @@ import cv2
 import numpy as np
 import pytest
 import troubles
-from hypothesis import given
-from hypothesis import strategies as st
 from running import f_measure, maps_of, prepare
 from troubles import film
 
 from saliflow.pipeline.methods.background import Background
-from saliflow.pipeline.methods.background.kernels.pixels import dilate
 from saliflow.pipeline.methods.background.options import Step
 
 BOTH = pytest.mark.parametrize("causal", [False, True])
@@ -169,11 +166,21 @@ def test_a_walker_is_found_without_any_one_step(step):
     assert f_measure(maps_of(Background(without=(step,)), images), masks) > 0.75
 
 
-@given(height=st.integers(1, 40), width=st.integers(1, 70))
-def test_dilation_and_erosion_equal_opencvs(height, width):
-    image, square = (
-        np.random.default_rng(0).integers(256, size=(height, width), dtype=np.uint8),
-        np.ones((3, 3)),
-    )
-    np.testing.assert_array_equal(dilate(image, 0), cv2.dilate(image, square))
-    np.testing.assert_array_equal(dilate(image, 255), cv2.erode(image, square))
+def test_a_pebble_that_a_shaking_cameras_background_lacks_does_not_stay_an_object():
+    def draw(canvas):
+        if canvas.time > 2:  # it slips into place
+            canvas.ellipse(60 + min(canvas.time - 2, 0.6) * 5, 50, 1.6, 1.6, (255, 255, 255))
+        canvas.shift(*2 * canvas.rng.uniform(-1, 1, 2))
+
+    lit = maps_of(Background(causal=True), film(draw, 9)[0], 15).max(axis=(1, 2)) >= 128
+    assert lit[2 * 15 : 4 * 15].any()
+    assert not lit[6 * 15 :].any()
+
+
+def test_a_digit_that_switches_beside_another_is_not_that_one_leaping():
+    def draw(canvas):
+        for left, since in ((50, 3.0), (62, 3.07)):
+            if canvas.time >= since:
+                canvas.image[20:26, left : left + 3] = 255
+
+    assert not maps_of(Background(causal=True), film(draw, 5)[0], 15).any()

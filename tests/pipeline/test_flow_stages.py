@@ -101,8 +101,8 @@ def test_object_share_is_the_fraction_of_a_colour_that_lies_on_objects():
     image[:, :20], image[:, 20:40] = (30, 170, 100), (220, 90, 160)
     objectness = np.zeros((40, 60), np.float32)
     objectness[:, :25] = 1
-    bins = colours.colour_bins(image)
-    share = colours.object_share(colours.count_colours(bins, objectness))[bins]
+    bins, counts = colours.count_colours(image, objectness)
+    share = colours.object_share(counts)[bins]
     assert share[0, [0, 30, 50]] == pytest.approx([1, 0.25, 0], abs=0.01)
 
 

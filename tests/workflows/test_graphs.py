@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from contextlib import nullcontext
 
 import dask
 import numpy as np
@@ -10,7 +11,7 @@ import xarray as xr
 from dask.core import get_dependencies
 from dask.utils import key_split
 from distributed import Client, LocalCluster, SchedulerPlugin
-from footage import decode, encode, scene
+from footage import concatenate, decode, encode, scene
 from labelled import write_plain
 from probes import Trail
 
@@ -179,3 +180,26 @@ def test_results_can_be_saved_as_netcdf(clip, tmp_path):
         each.to_netcdf(tmp_path / f"{at}.nc", engine="h5netcdf")
         with xr.open_dataset(tmp_path / f"{at}.nc", engine="h5netcdf", decode_timedelta=False) as saved:
             assert saved.equals(each)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_idle_workers_decode_for_the_only_shard_of_a_large_video(tmp_path, client, damaged):
+    second = encode(tmp_path / "second.mp4", scene(25, (720, 1280), noise=0)[0], preset="ultrafast")
+    video, decoders = concatenate(tmp_path / "a.mp4", [second] * 24), []
+    if damaged:
+        data = bytearray(video.read_bytes())
+        data[len(data) * 3 // 5 : len(data) * 3 // 5 + 4000] = bytes(4000)
+        video.write_bytes(data)
+
+    class Decoders(SchedulerPlugin):
+        def transition(self, key, start, finish, *_, worker=None, **__):
+            if finish == "memory" and key.startswith("decode-"):
+                decoders.append(worker)
+
+    client.cluster.scheduler.add_plugin(Decoders(), name="decoders")
+    with pytest.warns(match="damaged") if damaged else nullcontext():
+        (spread,) = saliflow.run(video, tmp_path / "cluster", "sdmd", client).values()
+        (alone,) = saliflow.run(video, tmp_path / "thread", "sdmd", workers=1).values()
+    client.cluster.scheduler.remove_plugin("decoders")
+    assert len(set(decoders)) == 2
+    xr.testing.assert_equal(spread, alone)

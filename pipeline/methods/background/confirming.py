@@ -27,7 +27,7 @@ def _faint(records: Floats) -> Bools:
 
 def _outlined(outlines: Outlines) -> Bools:
     """A clock's digit and a shifted edge are thin, and have edges in the background image too."""
-    return outlines.own_share() > np.where(outlines.thick(), _THICK_OWN_SHARE, _THIN_OWN_SHARE)
+    return outlines.own_share > np.where(outlines.thick, _THICK_OWN_SHARE, _THIN_OWN_SHARE)
 
 
 class Vetting:
@@ -48,14 +48,12 @@ class Vetting:
         self, records: Floats, outlines: Outlines, view: PacedView, *, first: bool, shaken: bool
     ) -> None:
         """Confirm and reject. The frame may be the `first` of its shot, and the camera may have been `shaken`."""
-        records["solid"] = outlines.solid() & outlines.thick()
+        records["solid"] = outlines.solid & outlines.thick
         rejected = records["just_confirmed"] & self._unproven(records, outlines, shaken=shaken)
         self._admit_sudden(records, view.clock, first=first)
         if self._options.uses("light-rejection"):
             # Background that was put back a little out of place looks transparent too.
-            light = outlines.soft() | (
-                outlines.transparent() & (shaken | _faint(records) & outlines.darker())
-            )
+            light = outlines.soft | (outlines.transparent & (shaken | _faint(records) & outlines.darker))
             records["light"] += _LIGHT_RATE * (light - records["light"])
             rejected |= light | (records["light"] > LIGHT_SHARE)
         if self._options.uses("confirmation"):
@@ -71,24 +69,26 @@ class Vetting:
 
     def expired(self, records: Floats, outlines: Outlines, *, shaken: bool) -> Bools:
         """The regions that have kept still for long enough to become background."""
-        plausible, large = outlines.plausible(), records["area"] > _LARGE_SHARE * self._area
-        lasting = records["moved"] & (outlines.solid() | (records["travelled"] & plausible) | large)
+        plausible, large = outlines.plausible, records["area"] > _LARGE_SHARE * self._area
+        lasting = records["moved"] & (outlines.solid | (records["travelled"] & plausible) | large)
         switched = records["abrupt"] & ~records["moved"] & ~_outlined(outlines)
         candidate = np.where(switched, _SWITCHED_LINGER_SECONDS, _CANDIDATE_LINGER_SECONDS)
         # What has kept creeping for long may pause for longer. Half of its outline is its own, unlike a ghost's.
         pause = np.minimum(_PAUSE_SHARE * records["age_seconds"], _LONGEST_PAUSE_SECONDS)
-        doubtful = _DOUBTFUL_LINGER_SECONDS + pause * (outlines.own_share() > -_THICK_OWN_SHARE)
+        doubtful = _DOUBTFUL_LINGER_SECONDS + pause * (outlines.own_share > -_THICK_OWN_SHARE)
         briefly = np.where(records["confirmed"], doubtful, candidate)
         # Under shake a flaw in the model never looks still, but it gets nowhere and has no outline of its own.
         # A pebble that the model lacks does have one, so a speck gets only a while to go somewhere.
-        excused = plausible & outlines.thick() | _outlined(outlines) & (records["age_seconds"] < _SPECK_SECONDS)
+        excused = plausible & outlines.thick | _outlined(outlines) & (
+            records["confirmed_seconds"] < _SPECK_SECONDS
+        )
         flawed = records["confirmed"] & ~records["travelled"] & ~excused & shaken
         return flawed | (records["still_seconds"] > np.where(lasting, self._options.linger_seconds, briefly))
 
     def _unproven(self, records: Floats, outlines: Outlines, *, shaken: bool) -> Bools:
         """What is faint, or was never seen to move, must make up for that with an outline of its own."""
-        thick, travelled = outlines.thick(), records["travelled"]
-        weak = _faint(records) & ~(outlines.solid() | travelled & thick & (not shaken))
+        thick, travelled = outlines.thick, records["travelled"]
+        weak = _faint(records) & ~(outlines.solid | travelled & thick & (not shaken))
         outlined = _outlined(outlines)
         # Swaying leaves, and shake that is not undone exactly, leave slivers along edges and weak patches.
         sliver = ~(thick | travelled | outlined)

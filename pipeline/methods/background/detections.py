@@ -11,9 +11,10 @@ import numpy as np
 from saliflow.core.video import Bytes, Floats, Ints, Size
 from saliflow.pipeline.camera.poses import AT_REST, carry
 from saliflow.pipeline.methods.background.confirming import LIGHT_SHARE
+from saliflow.pipeline.methods.background.kernels.runs import fill_holes
 from saliflow.pipeline.methods.background.kernels.tracks import TRACK
 from saliflow.pipeline.methods.background.options import Options
-from saliflow.pipeline.methods.background.regions import Regions, fill_holes, grow
+from saliflow.pipeline.methods.background.regions import Regions
 
 
 class Ghosts(NamedTuple):
@@ -44,10 +45,10 @@ class Detection:
         """Twice the evidence on and beside objects, and 0 everywhere else."""
         if not np.count_nonzero(self.records["confirmed"]):
             return np.zeros(self.evidence.shape, np.uint8)
-        objects = self.regions.select(self.records["confirmed"])
-        saliency = cv2.add(self.evidence, self.evidence) & grow(objects)
+        objects = self.records["confirmed"]
+        saliency = cv2.add(self.evidence, self.evidence) & self.regions.select(objects, 1)
         if options.uses("hole-filling"):
-            fill_holes(saliency, objects, self.evidence)
+            fill_holes(saliency.ravel(), self.regions.select(objects), self.evidence.ravel())
         return carry(saliency, self.pose)
 
 

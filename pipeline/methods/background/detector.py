@@ -7,11 +7,12 @@ from saliflow.core.video import Bytes, Ints
 from saliflow.pipeline.camera.poses import AT_REST, beyond, invert
 from saliflow.pipeline.methods.background.confirming import Vetting
 from saliflow.pipeline.methods.background.detections import Detection, Ghosts
+from saliflow.pipeline.methods.background.kernels.filters import clean
 from saliflow.pipeline.methods.background.model import BackgroundModel
 from saliflow.pipeline.methods.background.options import Options
 from saliflow.pipeline.methods.background.outlines import Outlines
 from saliflow.pipeline.methods.background.pacing import PacedView
-from saliflow.pipeline.methods.background.regions import Regions, above_level, clean, grow
+from saliflow.pipeline.methods.background.regions import Regions, above_level, grow
 from saliflow.pipeline.methods.background.stabilising import Stabiliser, carry_frame
 from saliflow.pipeline.methods.background.tracks import Tracks
 
@@ -61,7 +62,7 @@ class Detector:
 
         frame, unseen = self._stabilise(view)
         evidence, contrast = weighed = self._weigh(view, frame, unseen, update=update)
-        evidence = clean(evidence, contrast, self.model.solitude, trim_halos=options.uses("halo-trimming"))
+        evidence = clean(evidence, contrast, self.model.solitude, options.uses("halo-trimming"))
         tracks.advance(Regions(above_level(evidence)), frame, now, view.interval, weighed, self.model)
 
         ghosts = None
@@ -139,8 +140,8 @@ class Detector:
         if parts.count == 1:
             return None
         outlines = Outlines(parts, self.tracks.regions.mask, frame, self.model.residual)
-        light = outlines.soft() | (outlines.transparent() & ~outlines.solid())
-        ghosts = parts.select(outlines.ghost() | light)
+        light = outlines.soft | (outlines.transparent & ~outlines.solid)
+        ghosts = parts.select(outlines.ghost | light)
         if not cv2.countNonZero(ghosts):
             return None
         self._absorb(ghosts)
@@ -159,7 +160,7 @@ class Detector:
         if len(self.tracks.records) == 1:
             return self._nowhere
         covering = self.vetting.covering(self.tracks.records)
-        return grow(self.tracks.regions.select(covering)) if np.count_nonzero(covering) else self._nowhere
+        return self.tracks.regions.select(covering, 1) if np.count_nonzero(covering) else self._nowhere
 
     def _absorb(self, mask: Bytes) -> None:
         if cv2.countNonZero(mask):

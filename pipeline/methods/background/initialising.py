@@ -9,11 +9,12 @@ import numpy as np
 from saliflow.core.video import Bytes, Floats
 from saliflow.pipeline.camera.poses import AT_REST, between, beyond, travel
 from saliflow.pipeline.methods.background.illumination import Illumination, equalise_exposure
+from saliflow.pipeline.methods.background.kernels.filters import clean
 from saliflow.pipeline.methods.background.model import BackgroundModel, Light
 from saliflow.pipeline.methods.background.options import Options
 from saliflow.pipeline.methods.background.outlines import Outlines
 from saliflow.pipeline.methods.background.pacing import PacedView
-from saliflow.pipeline.methods.background.regions import Regions, above_level, clean, grow
+from saliflow.pipeline.methods.background.regions import Regions, above_level, grow
 from saliflow.pipeline.methods.background.stabilising import carry_frame, rounded
 
 _SAMPLES = 17
@@ -84,7 +85,7 @@ def uncover(model: BackgroundModel, sample: Bytes) -> None:
     for part in (differing, differing & brighter, differing & ~brighter):
         regions = Regions(part)
         outlines = Outlines(regions, differing, sample, model.residual)
-        ghosts |= regions.select(outlines.ghost() & (part is differing or outlines.thick()))
+        ghosts |= regions.select(outlines.ghost & (part is differing or outlines.thick))
     model.absorb(grow(ghosts, 2))
 
 
@@ -116,7 +117,7 @@ def _differing(model: BackgroundModel, sample: Bytes, *, light: Light) -> Bytes:
     model.compare(sample, nowhere, nowhere, light=light)
     model.find_solitude()
     evidence, contrast = model.weigh()
-    return above_level(clean(evidence, contrast, model.solitude))
+    return above_level(clean(evidence, contrast, model.solitude, trim_halos=True))
 
 
 def _stabilised(first: PacedView, view: PacedView) -> Bytes:

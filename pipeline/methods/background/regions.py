@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bools, Bytes, Floats
-from saliflow.pipeline.methods.background.kernels.pixels import LEVEL, dilate, trim
-from saliflow.pipeline.methods.background.kernels.regions import list_pixels, paint, paint_times
+from saliflow.pipeline.methods.background.kernels import filters
+from saliflow.pipeline.methods.background.kernels.pixels import LEVEL
+from saliflow.pipeline.methods.background.kernels.regions import paint_times
+from saliflow.pipeline.methods.background.kernels.runs import find_regions, paint
 
 _SQUARE = np.ones((3, 3), np.uint8)
-_CLEANING_REACH_PIXELS = 3
-_HOLE_EVIDENCE_GAIN = 2.5
 
 
 def flat(planes: Floats) -> Floats:
@@ -18,13 +18,7 @@ def flat(planes: Floats) -> Floats:
 
 
 def grow(mask: Bytes, pixels: int = 1) -> Bytes:
-    for _ in range(pixels):
-        mask = dilate(mask, 0)
-    return mask
-
-
-def _erode(image: Bytes) -> Bytes:
-    return dilate(image, 255)
+    return filters.grow(mask, pixels)
 
 
 def shrink(mask: Bytes, pixels: int) -> Bytes:
@@ -36,53 +30,17 @@ def above_level(evidence: Bytes) -> Bytes:
     return cv2.threshold(evidence, LEVEL - 1, 255, cv2.THRESH_BINARY)[1]
 
 
-def clean(evidence: Bytes, contrast: Bytes, solitude: Bytes, *, trim_halos: bool = True) -> Bytes:
-    """Evidence without specks and cracks, and without the halo that blur gives an object of high contrast."""
-    solid = cv2.medianBlur(evidence, 3)
-    _, top, _, height = cv2.boundingRect(above_level(solid))
-    if height:
-        band = slice(max(top - _CLEANING_REACH_PIXELS, 0), top + height + _CLEANING_REACH_PIXELS)
-        closed = _erode(grow(cv2.threshold(solid[band], 2 * LEVEL, 0, cv2.THRESH_TRUNC)[1]))
-        smooth, contrast = cv2.GaussianBlur(closed, (3, 3), 0), contrast[band]
-        core = _erode(smooth) if trim_halos else np.full_like(smooth, 255)
-        trim(
-            smooth.ravel(),
-            core.ravel(),
-            solitude[band].ravel(),
-            contrast.ravel(),
-            grow(contrast).ravel(),
-            solid[band].ravel(),
-        )
-    return solid
-
-
-def fill_holes(saliency: Bytes, objects: Bytes, evidence: Bytes) -> None:
-    """Where `objects` enclose a hole, weak evidence is enough."""
-    left, top, width, height = cv2.boundingRect(objects)
-    box = np.s_[top : top + height, left : left + width]
-    outside: Bytes = cv2.copyMakeBorder(objects[box], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
-    cv2.floodFill(outside, None, (0, 0), (255,))
-    if cv2.countNonZero(outside) < outside.size:
-        enclosed = cv2.subtract(evidence[box], outside[1:-1, 1:-1])
-        saliency[box] = cv2.max(saliency[box], cv2.convertScaleAbs(enclosed, alpha=2 * _HOLE_EVIDENCE_GAIN))
-
-
 class Regions:
-    """The connected parts of a mask, numbered from 1. Arrays about them begin with an entry for the rest."""
+    """The connected parts of a mask of 0 and 255, numbered from 1. Entry 0 of an array about them is for the rest."""
 
     def __init__(self, mask: Bytes) -> None:
         self.mask = mask
-        self.where = list_pixels(mask.ravel(), cv2.countNonZero(mask))
-        self.count, labels = 1, np.zeros(mask.shape, np.int32)
-        if len(self.where):
-            band = slice(int(self.where[0]) // mask.shape[1], int(self.where[-1]) // mask.shape[1] + 1)
-            self.count, _ = cv2.connectedComponents(mask[band], labels[band])
-        self.labels = labels.ravel()
+        self.count, self._runs, self.where, self.labels = find_regions(mask)
 
-    def select(self, chosen: Bools) -> Bytes:
-        """The mask of the `chosen` regions."""
+    def select(self, chosen: Bools, margin: int = 0) -> Bytes:
+        """The mask of the `chosen` regions, grown by `margin`."""
         mask = np.zeros(self.mask.shape, np.uint8)
-        paint(self.where, self.labels, np.ascontiguousarray(chosen), mask.ravel())
+        paint(self._runs, np.ascontiguousarray(chosen), margin, mask)
         return mask
 
     def dated(self, times: Floats, *, after: float = -np.inf, before: float = np.inf) -> Bytes:

@@ -57,4 +57,4 @@ class Shadows:
         owned[labels[bodies > 0]] = owned[labels[[0, -1]]] = owned[labels[:, [0, -1]]] = True
         side = int(_GAP_SHARE * max(mask.shape)) | 1
         whole = grow(cv2.morphologyEx(bodies, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8)))
-        evidence &= whole | ~grow(regions.select(owned))
+        evidence &= whole | ~regions.select(owned, 1)

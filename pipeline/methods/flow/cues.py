@@ -6,13 +6,14 @@ import numpy as np
 from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Size
 from saliflow.pipeline.methods.flow.filters import (
-    CHANNEL_WEIGHTS,
     EdgeAwareBlur,
     barrier_distance,
     colour_distance,
     peak,
+    quantile,
     ramp,
 )
+from saliflow.pipeline.methods.flow.kernels import CHANNEL_WEIGHTS
 from saliflow.pipeline.methods.flow.motion import FrameMotion
 from saliflow.pipeline.optical_flow import warp
 
@@ -57,7 +58,7 @@ def flow_gain(motion: FrameMotion) -> Floats:
     Noise and plain surfaces give flow too, but following it gains nothing.
     """
     camera, own = (cv2.blur(error, PATCH) for error in (motion.camera_error, motion.flow_error))
-    typical = float(np.median(own[::8, ::8]))
+    typical = quantile(own[::8, ::8], 0.5)
     # Resampling alone leaves errors on sharp edges.
     expected = motion.texture / 8 + (NOISE_LEVELS + 2 * typical)
     return ramp((camera - own) / (camera + own + expected), 0.1, 0.3)

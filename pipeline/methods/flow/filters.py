@@ -6,25 +6,29 @@ import numpy as np
 from saliflow.core.video import Bytes, Floats
 from saliflow.pipeline.methods.flow import kernels
 
-CHANNEL_WEIGHTS = (1.0, 2.0, 2.0)
-"""Of Y, Cr and Cb. Chroma spans half of luma's range in real footage."""
-
 
 def colour_distance(first: Bytes, second: Bytes) -> Floats:
     """Weighted L1 distance between two (y, x, YCrCb) images."""
-    return cv2.transform(cv2.absdiff(first, second).astype(np.float32), np.array([CHANNEL_WEIGHTS]))
+    distances = np.empty(first.shape[:2], np.float32)
+    kernels.colour_distances(first.ravel(), second.ravel(), distances.ravel())
+    return distances
 
 
 def ramp(values: Floats, low: float, high: float) -> Floats:
     """0 up to `low`, rising evenly to 1 at `high`."""
-    return np.clip((values - low) * (1 / (high - low)), 0, 1)
+    return ((values - low) * (1 / (high - low))).clip(0, 1)
 
 
 def peak(values: Floats) -> float:
     """The level of the strongest object: the top hundredth of the picture, or more for a smaller one."""
     sample = values[::3, ::3].ravel()
-    rank = int(0.99 * sample.size)
-    return float(max(np.partition(sample, rank)[rank], sample.max() / 3))
+    return max(quantile(sample, 0.99), float(sample.max()) / 3)
+
+
+def quantile(values: Floats, share: float) -> float:
+    """One of the values, in a fraction of the time that `np.quantile` takes."""
+    rank = int(share * values.size)
+    return float(np.partition(values.ravel(), rank)[rank])
 
 
 def barrier_distance(values: Floats, *, border_share: float = 1.0) -> Floats:
@@ -52,25 +56,20 @@ class EdgeAwareBlur:
     """
 
     def __init__(self, image: Bytes, *, reach: float):
-        contrast = float(np.clip(0.8 * image[::4, ::4, 0].std(), 6, 30))
-
-        def links(first: Bytes, second: Bytes) -> Floats:
-            return cv2.exp(colour_distance(first, second) * (-1 / contrast) - 1 / reach)
-
-        self._down = links(image[1:], image[:-1])
-        self._across = cv2.transpose(links(image[:, 1:], image[:, :-1]))
+        contrast = min(max(0.8 * cv2.meanStdDev(image[::4, ::4, 0])[1].item(), 6), 30)
+        # With the image taken for one long row, the last column's link leads nowhere.
+        down, across = np.empty((2, *image.shape[:2]), np.float32)
+        for links, step in ((down, image.shape[1]), (across, 1)):
+            kernels.colour_distances(image.ravel(), image.ravel()[3 * step :], links.ravel()[:-step])
+            links.ravel()[-step:] = 0
+            cv2.exp(links * (-1 / contrast) - 1 / reach, links)
+        self._down, self._across = down, cv2.transpose(across)
         self._total = self._sum(np.ones(image.shape[:2], np.float32))
 
     def __call__(self, values: Floats) -> Floats:
         return self._sum(values) / self._total
 
     def _sum(self, values: Floats) -> Floats:
-        values = cv2.transpose(_sum_columns(values, self._down))
-        values = cv2.transpose(_sum_columns(values, self._across))
-        return _sum_columns(values, self._down)
-
-
-def _sum_columns(values: Floats, links: Floats) -> Floats:
-    sums = np.empty_like(values)
-    kernels.sum_columns(values, links, sums, np.empty_like(values[0]))
-    return sums
+        values = cv2.transpose(kernels.sum_columns(values, self._down))
+        values = cv2.transpose(kernels.sum_columns(values, self._across))
+        return kernels.sum_columns(values, self._down)

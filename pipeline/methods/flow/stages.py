@@ -121,8 +121,7 @@ def weigh_by_colour(
 
     def counted() -> Iterator[tuple[tuple[FlowFrame, Floats, Ints], Floats]]:
         for view, evidence in followed:
-            bins = colours.colour_bins(view.image)
-            counts = colours.count_colours(bins, ramp(evidence, 0.35, 0.55))
+            bins, counts = colours.count_colours(view.image, ramp(evidence, 0.35, 0.55))
             yield (view, evidence, bins), counts
 
     def carry(item: tuple[FlowFrame, Floats, Ints], counts: Floats) -> Floats:

@@ -8,7 +8,8 @@ import numpy as np
 
 from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.methods.flow.filters import CHANNEL_WEIGHTS, EdgeAwareBlur, colour_distance
+from saliflow.pipeline.methods.flow.filters import EdgeAwareBlur, colour_distance
+from saliflow.pipeline.methods.flow.kernels import CHANNEL_WEIGHTS
 from saliflow.pipeline.methods.surround import kernels
 
 # Lengths are shares of the square root of the frame's area.

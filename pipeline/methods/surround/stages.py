@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from saliflow.core.video import Bytes, Floats
-from saliflow.pipeline.methods.flow.filters import ramp
+from saliflow.pipeline.methods.flow.filters import quantile, ramp
 from saliflow.pipeline.methods.flow.recursion import running_sums
 from saliflow.pipeline.methods.flow.stages import FlowFrame, sum_along_tracks
 from saliflow.pipeline.methods.surround import cues
@@ -92,9 +92,7 @@ def _core(score: Floats) -> Bytes:
 
 
 def _quantile(values: Floats, share: float) -> float:
-    sample = values[::4, ::4].ravel()
-    rank = int(share * sample.size)
-    return float(np.partition(sample, rank)[rank])
+    return quantile(values[::4, ::4], share)
 
 
 def presence(usual: Summary, *, min_speed: float) -> float:

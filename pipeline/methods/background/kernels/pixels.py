@@ -38,9 +38,6 @@ _NOISE_STEP_LEVELS, _NOISE_STEP_NOISES = f32(1), f32(2)
 _BIAS_RATE, _ONE_SIDED_BIAS, _ONE_SIDED_NOISE_LEVELS = f32(0.2), f32(0.75), f32(2)
 _LEAST_NOISE_LEVELS = f32(0.05)  # clear of denormal numbers, which are slow
 
-_EDGE_CONTRAST_SHARE = 0.4
-_CORE_SOLITUDE = 8  # a step of evidence; in solitude a halo has more of it
-
 
 @kernel
 def alike(one: Bytes, other: Bytes, levels: int) -> bool:
@@ -210,30 +207,3 @@ def learn(
                 min(size, max(usual[n], _ONE_SIDED_NOISE_LEVELS)) if abs(bias[n]) > _ONE_SIDED_BIAS else size
             )
             usual[n] = max(usual[n] + f32(no_noise[n] == 0) * share * (size - usual[n]), _LEAST_NOISE_LEVELS)
-
-
-@kernel
-def dilate(image: Bytes, flip: int) -> Bytes:
-    """The maximum over 3x3 pixels of `image` (y, x); or with `flip` 255, the minimum.
-
-    OpenCV takes longer to set this up than it takes to do, on frames as small as these.
-    """
-    height, width = image.shape
-    out, line, bits = np.empty_like(image), np.zeros(width + 2, np.uint8), np.uint8(flip)
-    for y in range(height):
-        above, here, below, row = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)], out[y]
-        for x in range(width):
-            line[x + 1] = max(np.uint8(above[x] ^ bits), np.uint8(here[x] ^ bits), np.uint8(below[x] ^ bits))
-        for x in range(width):
-            row[x] = max(line[x], line[x + 1], line[x + 2]) ^ bits
-    return out
-
-
-@kernel
-def trim(evidence: Bytes, core: Bytes, solitude: Bytes, contrast: Bytes, peak: Bytes, trimmed: Bytes) -> None:
-    """Outside the `core` of regions, put the decision level at a share of the nearby `peak` contrast."""
-    for n in range(len(evidence)):
-        limit = f32(LEVEL / _EDGE_CONTRAST_SHARE) * contrast[n] / (peak[n] + f32(0.5)) + f32(255) * f32(
-            core[n] >= LEVEL + solitude[n] // _CORE_SOLITUDE
-        )
-        trimmed[n] = np.uint8(np.int32(min(f32(evidence[n]), limit)))

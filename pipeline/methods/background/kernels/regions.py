@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saliflow.core.video import Bools, Bytes, Floats, Ints
+from saliflow.core.video import Bytes, Floats, Ints
 from saliflow.pipeline.compiling import exact_kernel, kernel
 from saliflow.pipeline.methods.background.kernels.pixels import f32
 
@@ -22,7 +22,6 @@ OUTLINE = np.dtype(
         ("common_texture", "f8"),  # the product of the two
     ]
 )
-_BLOCK_PIXELS = 32
 _EDGE_RATIO, _LEAST_EDGE_LEVELS = 1.5, 3
 
 
@@ -70,29 +69,7 @@ def sum_outlines(
 
 
 @exact_kernel
-def list_pixels(mask: Bytes, count: int) -> Ints:
-    """The flat positions of the `count` pixels of `mask`. It is mostly empty, so it is looked at in blocks."""
-    where, found = np.empty(count + 1, np.int64), np.uint64(0)
-    for start in range(0, len(mask), _BLOCK_PIXELS):
-        block, any_set = mask[start : start + _BLOCK_PIXELS], np.uint8(0)
-        for at in range(len(block)):
-            any_set = np.uint8(any_set | block[at])
-        for at in range(len(block) if any_set else 0):
-            where[found] = start + at
-            found += np.uint64(block[at] > 0)
-    return where[:count]
-
-
-@exact_kernel
 def paint_times(where: Ints, times: Floats, after: float, before: float, mask: Bytes) -> None:
     """Set in `mask` the pixels whose time lies between `after` and `before`."""
     for n in where:
         mask[n] = 255 * (after < times[n] < before)
-
-
-@exact_kernel
-def paint(where: Ints, labels: Ints, chosen: Bools, mask: Bytes) -> None:
-    """Set the pixels of the `chosen` regions in `mask`."""
-    for at in range(len(where)):
-        n = np.uint64(where[at])  # unsigned, which spares a test for negative indices
-        mask[n] = 255 * chosen[np.uint32(labels[n])]

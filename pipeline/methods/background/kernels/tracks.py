@@ -21,8 +21,9 @@ TRACK = np.dtype(
         ("busy_seconds", "f8"),  # the time for which it has been creeping, less that for which it has not
         ("light", "f8"),  # how often it has lately looked like light or shade, from 0 to 1
         ("activity", "f8"),  # a fading count of the frames in which it changed
-        ("age_seconds", "f8"),  # since it appeared; less if it has shrunk
         ("still_seconds", "f8"),  # since it last did
+        ("age_seconds", "f8"),  # since it appeared; less if it has shrunk
+        ("confirmed_seconds", "f8"),
         ("start_x", "f8"),
         ("start_y", "f8"),
         ("parent", "i8"),  # its label in the frame before, or 0
@@ -208,6 +209,9 @@ def _judge_tracks(
         track.new = area > _NEW_AREA_RATIO * parent.area
         if heir and not track.new:
             track.light, track.solid = parent.light, parent.solid
+            track.confirmed_seconds = parent.confirmed * (
+                parent.confirmed_seconds + min(seconds, TIME_LAPSE_SECONDS)
+            )
         travel = _note_travel(track, parent, heir)
         active = _note_activity(track, parent, seconds)
         track.moved = active or travel > 0 or (parent.moved and (parent.confirmed or not track.new))
