@@ -19,6 +19,8 @@ import troubles
 
 SALIFLOW = [sys.executable, "-m", "saliflow"]
 LOOP = 250
+CAMERA = {"b": "4M", "maxrate": "4M", "bufsize": "4M", "crf": -1, "nal-hrd": "cbr"}
+CAMERA |= {"g": 2 * FPS, "bf": 0, "sc_threshold": 0}
 
 
 def pictures(width, height, frames):
@@ -72,6 +74,13 @@ def busy_1080p(work, clip):
     return once(work / "busy.mp4", lambda path: footage.concatenate(path, [half] * 4))
 
 
+def traffic_1080p(work, images):
+    """Two minutes: half a minute of these images, encoded as cameras do, four times over."""
+    small = (cv2.imread(str(each), cv2.IMREAD_COLOR_RGB) for each in sorted(images.iterdir())[700:1450])
+    half = once(work / "parts/traffic.mp4", partial(footage.encode, frames=noisy_1080p(small), **CAMERA))
+    return once(work / "traffic.mp4", lambda path: footage.concatenate(path, [half] * 4))
+
+
 def walkers_1080p(path, clip, places, count):
     """A frame of `clip` with a clock, in `count` parts of 10 s at a constant bit rate, and when a walker is in view.
 
@@ -87,8 +96,7 @@ def walkers_1080p(path, clip, places, count):
                 picture = cv2.convertScaleAbs(canvas.image)
                 yield cv2.putText(picture, f"2026-03-14 09:30:0{index // FPS}", (12, 20), 0, 0.5, (255,) * 3)
 
-        rate = {"b": "4M", "maxrate": "4M", "bufsize": "4M", "crf": -1, "nal-hrd": "cbr"}
-        write = partial(footage.encode, frames=noisy_1080p(frames()), g=2 * FPS, bf=0, sc_threshold=0, **rate)
+        write = partial(footage.encode, frames=noisy_1080p(frames()), **CAMERA)
         return once(path.parent / f"parts/{name}.mp4", write)
 
     parts, walks = [part("idle", 10)] * count, []

@@ -1,8 +1,8 @@
-"""`saliflow events` beside DVR-Scan, on its defaults and tuned, and beside plain decoding. It takes about four minutes.
+"""`saliflow events` beside DVR-Scan, on its defaults and tuned, and beside plain decoding. It takes about six minutes.
 
-    python benchmarks/peers.py DATA WORK --dvr-scan PATH [--only idle|busy|walkers]
+    python benchmarks/peers.py DATA WORK --dvr-scan PATH [--only idle|busy|traffic|walkers]
 
-DATA holds `clips/cctv_cars.mp4`. WORK keeps the videos that are encoded from it. Each tool runs as a whole command,
+DATA holds `clips` and `cdnet`. WORK keeps the videos that are encoded from them. Each tool runs as a whole command,
 on all cores, and writes no clips. Those that take under 20 s count at the better of two runs.
 """
 
@@ -75,12 +75,17 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--dvr-scan", default="dvr-scan", help="the program, from an environment of its own")
-    parser.add_argument("--only", choices=["idle", "busy", "walkers"], action="append")
+    parser.add_argument("--only", choices=["idle", "busy", "traffic", "walkers"], action="append")
     options = parser.parse_args()
     clip = options.data / "clips/cctv_cars.mp4"
     cases = {
         "idle": (*inputs.walkers_1080p(options.work / "idle.mp4", clip, (7, 29, 46), 60), [QUICK, TUNED]),
         "busy": (inputs.busy_1080p(options.work, clip), None, [QUICK, DEFAULT, TUNED, PLAIN, DECODING]),
+        "traffic": (
+            inputs.traffic_1080p(options.work, options.data / "cdnet/baseline/highway/input"),
+            None,
+            [QUICK, DEFAULT, TUNED, DECODING],
+        ),
         "walkers": (
             *inputs.walkers_1080p(options.work / "walkers.mp4", clip, (0, 1, 2), 3),
             [QUICK, DEFAULT, TUNED, PLAIN, DECODING],
@@ -94,6 +99,8 @@ def main():
         ("idle", QUICK, TUNED),
         ("busy", QUICK, DEFAULT),
         *(("busy", DEFAULT, other) for other in (TUNED, PLAIN, DECODING)),
+        ("traffic", QUICK, DEFAULT),
+        *(("traffic", DEFAULT, other) for other in (TUNED, DECODING)),
     ):
         if label in runs:
             wall, cpu = (runs[label][other][at] / runs[label][name][at] for at in (0, 1))

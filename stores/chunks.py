@@ -112,41 +112,63 @@ def _layout(dtype: str, chunk: tuple[tuple[str, int], ...], attrs: str) -> Layou
 
 def write_rows(arrays: Mapping[str, Any], rows: Iterable[Row], first: int = 0) -> int:
     """Write whole chunks from the row `first`, at which one begins in every array, and count the rows."""
-    writers = {name: _ChunkWriter(array, first) for name, array in arrays.items()}
-    step, count = math.gcd(*(each.length for each in writers.values())), 0
+    chunks = {name: (_Planes if array.ndim > 1 else _Numbers)(array, first) for name, array in arrays.items()}
+    adders = [(name, chunk.add) for name, chunk in chunks.items()]
+    step, count = math.gcd(*(each.length for each in chunks.values())), 0
     for count, row in enumerate(rows, 1):
-        for name, writer in writers.items():
-            if not is_blank(value := row[name]):
-                writer.chunk[(count - 1) % writer.length], writer.is_blank = value, False
+        for name, add in adders:
+            add(row[name])
         if count % step == 0:
-            for writer in (each for each in writers.values() if count % each.length == 0):
-                writer.flush()
-    for writer in (each for each in writers.values() if count % each.length):
-        writer.flush()
+            for chunk in (each for each in chunks.values() if count % each.length == 0):
+                chunk.flush()
+    for chunk in (each for each in chunks.values() if count % each.length):
+        chunk.flush()
     return count
 
 
-class _ChunkWriter:
+class _Numbers:
+    """The chunk being filled of an array with one number a row."""
+
     def __init__(self, array: Any, first: int) -> None:
-        self.chunk, self.length, self.is_blank = np.zeros(array.chunks, array.dtype), array.chunks[0], True
-        self._array, self._start = array, first
-        self._blank: Any = None
+        self.length, self._array, self._start = array.chunks[0], array, first
+        self._values: list[Any] = []
+        self.add = self._values.append
 
     def flush(self) -> None:
-        """Most chunks of a long search are blank, so the first of those is copied and not encoded again."""
+        chunk = np.zeros(self.length, self._array.dtype)
+        chunk[: len(self._values)] = self._values
+        self._array[self._start : self._start + self.length] = chunk
+        self._start += self.length
+        self._values.clear()
+
+
+class _Planes:
+    """The same for larger rows. Most chunks of a long search are blank, so one of those is encoded only once."""
+
+    def __init__(self, array: Any, first: int) -> None:
+        self.length, self._array, self._start = array.chunks[0], array, first
+        self._chunk, self._rows, self._is_blank = np.zeros(array.chunks, array.dtype), 0, True
+        self._encoded_blank: Any = None
+
+    def add(self, value: Any) -> None:
+        if not is_blank(value):
+            self._chunk[self._rows], self._is_blank = value, False
+        self._rows += 1
+
+    def flush(self) -> None:
         array, start = self._array, self._start
         place = array.store_path / array.metadata.encode_chunk_key(
             (start // self.length, *[0] * (array.ndim - 1))
         )
-        if self.is_blank and self._blank:
-            place.set_sync(self._blank)
+        if self._is_blank and self._encoded_blank:
+            place.set_sync(self._encoded_blank)
         else:
-            array[start : start + self.length] = self.chunk
-            if self.is_blank and isinstance(array.store, LocalStore):
-                self._blank = place.get_sync()
-            else:
-                self.chunk.fill(0)
-        self._start, self.is_blank = start + self.length, True
+            array[start : start + self.length] = self._chunk
+            if not self._is_blank:
+                self._chunk.fill(0)
+            elif isinstance(array.store, LocalStore):
+                self._encoded_blank = place.get_sync()
+        self._start, self._rows, self._is_blank = start + self.length, 0, True
 
 
 def open_array(store: UPath, name: str) -> Any:
