@@ -59,7 +59,6 @@ class _Tape:
     """An iterator whose copies each read on at their own pace. A frame is freed when the last has passed it."""
 
     source: Iterator[Frame]
-    watch: Stopwatch
     link: list[Any] = field(default_factory=list)
 
     def __iter__(self) -> Self:
@@ -67,9 +66,7 @@ class _Tape:
 
     def __next__(self) -> Frame:
         if not self.link:
-            started = self.watch.now()
             self.link += (next(self.source), [])
-            self.watch.excluded += self.watch.now() - started
         frame, self.link = self.link
         return frame
 
@@ -89,7 +86,7 @@ def restarted_rows(
     """
     shards = Shards.of(method.context(info))
     watch = watch or Stopwatch()
-    tape = _Tape(frames, watch)
+    tape = _Tape(frames)
     active: deque[tuple[int, range, Iterator[Row]]] = deque()
     upcoming = next(wanted, None)
     for position in count(start):

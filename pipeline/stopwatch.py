@@ -4,6 +4,8 @@ import importlib
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -36,6 +38,12 @@ class Stopwatch:
             if "numba" in sys.modules:
                 _listen_to_numba()
         return cls()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        started = self.now()
+        yield
+        self.excluded += self.now() - started
 
     def now(self) -> float:
         return time.thread_time() - self.excluded - _compiling.seconds

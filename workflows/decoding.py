@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from saliflow.cluster.lending import idle_workers
@@ -24,7 +25,8 @@ T = TypeVar("T")
 _LONGEST_RUN = 16  # shards
 _THREADS_PAY_FROM, _WORKERS_PAY_FROM = 200_000, 900_000  # pixels
 _LEAST_SHRINKING, _FRAMES_FOR_A_WORKER = 4, 150
-_BATCH_PIXELS, _LONGEST_BATCH, _BATCHES = 1_100_000, 32, 4
+_BATCH_PIXELS, _LONGEST_BATCH = 1_100_000, 32
+_PIXELS_AHEAD, _LEAST_BATCHES = 20_000_000, 4  # enough to last while a method works through its opening
 
 
 def runs_for(missing: Sequence[int], stage: Stage, size: Size, spread: Spread) -> Iterator[range]:
@@ -98,7 +100,7 @@ def with_rows(
         if part.info.frames == 0:  # the video is shorter than its graph allowed for
             return consume(iter(()))
         inline = threads == 1 or video.size.area < _THREADS_PAY_FROM or isinstance(video, ArrayVideo)
-        read = _in_batches if inline else _read_ahead
+        read = partial(_in_batches, watch=watch or Stopwatch()) if inline else _read_ahead
         with closing(read(decoded(1 if inline else threads), spec.size)) as frames:
             return consume(rows(frames))
 
@@ -138,17 +140,27 @@ def _batch(frames: Iterator[Frame], size: Size) -> list[Frame]:
     return ready
 
 
-def _in_batches(frames: Generator[Frame, None, None], size: Size) -> Generator[Frame, None, None]:
+def _in_batches(
+    frames: Generator[Frame, None, None], size: Size, watch: Stopwatch
+) -> Generator[Frame, None, None]:
     """The same frames. A decoder and a method that take turns frame by frame push each other out of the cache."""
     with closing(frames):
-        while ready := _batch(frames, size):
+        while True:
+            with watch.paused():
+                ready = _batch(frames, size)
+            if not ready:
+                return
             yield from ready
 
 
 def _read_ahead(frames: Generator[Frame, None, None], size: Size) -> Generator[Frame, None, None]:
     """The same frames from a thread of their own, so that the decoder does not wait while the method works."""
+    batches = max(_LEAST_BATCHES, _PIXELS_AHEAD // max(size.area, _BATCH_PIXELS))
     with closing(frames), ThreadPoolExecutor(1, "saliflow-reader") as reader:
-        coming = deque(reader.submit(_batch, frames, size) for _ in range(_BATCHES))
-        while ready := coming.popleft().result():
-            coming.append(reader.submit(_batch, frames, size))
-            yield from ready
+        coming = deque(reader.submit(_batch, frames, size) for _ in range(batches))
+        try:
+            while ready := coming.popleft().result():
+                coming.append(reader.submit(_batch, frames, size))
+                yield from ready
+        finally:
+            reader.shutdown(cancel_futures=True)

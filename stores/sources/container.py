@@ -41,6 +41,8 @@ class Container:
     """Which video track to read, from 1. By default the longest, then the largest."""
     visit: str = field(default="", compare=False)
     """See `WebFile.visit`."""
+    deblock: bool = True
+    """Without it decoding is faster, but errors add up from one keyframe to the next."""
 
     @property
     def address(self) -> str:
@@ -69,7 +71,8 @@ class Container:
             except av.FFmpegError as error:
                 raise InputError(f"{self.address}: not a video that can be read ({error.strerror})") from None
             stream = self._chosen(video_tracks(container))
-            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            skipped = "default" if self.deblock else "all"
+            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS), "skip_loop_filter": skipped}
             stream.thread_count = threads
             stream.thread_type = "FRAME"
             try:

@@ -19,6 +19,8 @@ from saliflow.stores.sources.encoded import SeekableFile
 
 _BYTES_AHEAD = 200 << 20
 _LEAST_FRAMES = 48
+_ROUGH_FROM_SHRINKING = 16
+"""Shrinking to this share of the pixels smooths a keyframe's blocks as well as its decoder would."""
 
 
 class Decoders(NamedTuple):
@@ -46,12 +48,17 @@ def piecewise_reader(
 
 @contextmanager
 def skimmable(video: SeekableFile, spec: FrameSpec, threads: int = 1) -> Iterator[Skimmable]:
-    with video.kept_open(threads) as kept, piecewise_reader(video, spec, threads) as read:
+    deblock = video.size.area < _ROUGH_FROM_SHRINKING * spec.size.area
+    with (
+        replace(video, container=replace(video.container, deblock=deblock)).kept_open(threads) as rough,
+        video.kept_open(threads) as kept,
+        piecewise_reader(video, spec, threads) as read,
+    ):
         yield Skimmable(
             video.times,
             video.keyframe_positions(),
             video.packets[:, 1],
-            lambda positions: kept.keyframes_at(positions, spec, threads),
+            lambda positions: rough.keyframes_at(positions, spec, threads),
             lambda start, stop: read(kept.part(int(start), int(stop))),
         )
 

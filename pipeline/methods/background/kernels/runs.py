@@ -77,7 +77,7 @@ def _runs(mask: Bytes, value: np.uint8) -> Ints:
 
 
 @exact_kernel
-def _label(runs: Ints, width: int, aslant: int) -> int:
+def _label(runs: Ints, width: int, aslant: np.int64) -> int:
     """Number the regions from 1, and give the next number. With `aslant` 1, pixels that meet at a corner connect."""
     roots, first = np.empty(len(runs), np.int64), 0
     for run in range(len(runs)):
