@@ -184,7 +184,7 @@ class Pool:
     def _spread(self, plans_left: int) -> Spread:
         # A cluster may grow, and only tasks that wait make an adaptive one do so.
         slots = max(self.slots, LAZY_SLOTS) if self.remote else self.slots
-        share = self.remote * self.slots / plans_left
+        share = self.remote * self.slots / (self.progress.plans - self.progress.finished_plans)
         return Spread(1 if plans_left >= 4 * slots else slots, self.remote, share)
 
     def _reporter(self) -> Reporter:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 _LONGEST_RUN = 16  # shards
 _THREADS_PAY_FROM, _WORKERS_PAY_FROM = 200_000, 900_000  # pixels
-_LEAST_SHRINKING, _FRAMES_FOR_A_WORKER = 4, 150
+_LEAST_SHRINKING, _FRAMES_FOR_A_WORKER = 4, 96
 _BATCH_PIXELS, _LONGEST_BATCH = 1_100_000, 32
 _PIXELS_AHEAD, _LEAST_BATCHES = 20_000_000, 4  # enough to last while a method works through its opening
 
@@ -114,7 +114,7 @@ def _helpers(video: SeekableFile, spec: FrameSpec, workers: int) -> Iterator[Dec
         yield None
         return
     with idle_workers("decode", SeekableFile.intact_frames) as submit:
-        yield Decoders(submit, workers + 1, _FRAMES_FOR_A_WORKER)
+        yield Decoders(submit, workers + 2, _FRAMES_FOR_A_WORKER)
 
 
 def workers_for(run: range, stage: Stage, info: VideoInfo, spread: Spread) -> int:

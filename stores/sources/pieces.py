@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from saliflow.stores.sources.encoded import SeekableFile
 
 _BYTES_AHEAD = 200 << 20
 _LEAST_FRAMES = 48
+_PATIENCE_SECONDS = 30  # workers may have been given other work, or have paused for want of memory
 _ROUGH_FROM_SHRINKING = 16
 """Shrinking to this share of the pixels smooths a keyframe's blocks as well as its decoder would."""
 
@@ -28,6 +29,7 @@ class Decoders(NamedTuple):
 
     submit: Callable[[SeekableFile, FrameSpec], Future[Any]]
     at_once: int
+    """How many pieces may be under way or waiting to be read."""
     least_frames: int = _LEAST_FRAMES
 
 
@@ -74,27 +76,23 @@ def _decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
         return replace(piece, opened=own.opened).intact_frames(spec)
 
     with ExitStack() as files, ThreadPoolExecutor(threads, "saliflow-decoder") as pool:
-        yield Decoders(lambda *piece: pool.submit(decode, *piece), threads)
+        yield Decoders(lambda *piece: pool.submit(decode, *piece), threads + 1)
 
 
 def _in_pieces(
     video: SeekableFile, spec: FrameSpec, decoders: Decoders, threads: int
 ) -> Generator[Frame, None, None]:
-    """One decoder reads on from a piece that is not intact, and reads all if the pieces would be too large."""
+    """One decoder reads on from a piece that is not intact or does not come, and reads all if the pieces would be too large."""
     edges = _edges(video, decoders.least_frames)
     piece_bytes = 3 * spec.size.area * (int(np.diff(edges).max()) // spec.every + 1)
-    most = min(2 * decoders.at_once, _BYTES_AHEAD // piece_bytes, len(edges) - 1)
+    most = min(decoders.at_once, _BYTES_AHEAD // piece_bytes, len(edges) - 1)
     pieces = (video.part(*span) for span in pairwise(edges if most > 1 else ()))
     coming: deque[Future[Any]] = deque()
     done, last = 0, None
     try:
         while done < len(video.times):
             coming.extend(decoders.submit(each, spec) for each in islice(pieces, most - len(coming)))
-            if (
-                not coming
-                or coming[0].exception()
-                or not isinstance(frames := coming.popleft().result(), list)
-            ):
+            if not (frames := coming and _first_of(coming)):
                 break
             for frame in frames:
                 yield (last := _continuing(frame, last))
@@ -106,6 +104,15 @@ def _in_pieces(
         with closing(video.part(done, None).frames(spec, threads=threads)) as rest:
             for frame in rest:
                 yield (last := _continuing(frame, last))
+
+
+def _first_of(coming: deque[Future[Any]]) -> list[Frame] | None:
+    """None whatever went wrong, since reading it here will show if the fault is the file's."""
+    with suppress(Exception):
+        frames = coming[0].result(_PATIENCE_SECONDS)
+        coming.popleft()
+        return frames if isinstance(frames, list) else None
+    return None
 
 
 def _edges(video: SeekableFile, least_frames: int) -> list[int]:

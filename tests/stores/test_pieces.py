@@ -1,6 +1,7 @@
 """Decoding in pieces gives the frames that one decoder does, for no more work."""
 
 from collections import Counter
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -73,3 +74,19 @@ def test_a_damaged_piece_is_left_to_a_single_thread(tmp_path):
         frames.extend(read(video))
     assert len(frames) >= 100
     assert facts(frames) == facts(video.frames(spec))[: len(frames)]
+
+
+def test_a_piece_that_does_not_come_is_not_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "_PATIENCE_SECONDS", 0.01)
+    video = Source(str(encode(tmp_path / "a.mp4", FRAMES)), "a").open()
+    spec, futures = FrameSpec(video.size, "gray"), []
+
+    def submit(piece, spec):
+        futures.append(future := Future())
+        if len(futures) != 3:
+            future.set_result(piece.intact_frames(spec))
+        return future
+
+    with pieces.piecewise_reader(video, spec, 1, pieces.Decoders(submit, 2)) as read:
+        assert facts(read(video)) == facts(video.frames(spec))
+    assert futures[2].cancelled()
