@@ -140,6 +140,12 @@ def decode(path, threads=0):
         return sum(1 for _ in file.decode(stream))
 
 
+def rgb_frames(path):
+    with av.open(path) as file:
+        file.streams.video[0].thread_type = "AUTO"
+        yield from (each.to_ndarray(format="rgb24") for each in file.decode(video=0))
+
+
 class Usage(NamedTuple):
     wall: float
     cpu: float

@@ -112,12 +112,11 @@ def _layout(dtype: str, chunk: tuple[tuple[str, int], ...], attrs: str) -> Layou
 
 def write_rows(arrays: Mapping[str, Any], rows: Iterable[Row], first: int = 0) -> int:
     """Write whole chunks from the row `first`, at which one begins in every array, and count the rows."""
-    chunks = {name: (_Planes if array.ndim > 1 else _Numbers)(array, first) for name, array in arrays.items()}
-    adders = [(name, chunk.add) for name, chunk in chunks.items()]
+    chunks = {name: _Chunk(array, first) for name, array in arrays.items()}
     step, count = math.gcd(*(each.length for each in chunks.values())), 0
     for count, row in enumerate(rows, 1):
-        for name, add in adders:
-            add(row[name])
+        for name, chunk in chunks.items():
+            chunk.add(row[name])
         if count % step == 0:
             for chunk in (each for each in chunks.values() if count % each.length == 0):
                 chunk.flush()
@@ -126,24 +125,8 @@ def write_rows(arrays: Mapping[str, Any], rows: Iterable[Row], first: int = 0) -
     return count
 
 
-class _Numbers:
-    """The chunk being filled of an array with one number a row."""
-
-    def __init__(self, array: Any, first: int) -> None:
-        self.length, self._array, self._start = array.chunks[0], array, first
-        self._values: list[Any] = []
-        self.add = self._values.append
-
-    def flush(self) -> None:
-        chunk = np.zeros(self.length, self._array.dtype)
-        chunk[: len(self._values)] = self._values
-        self._array[self._start : self._start + self.length] = chunk
-        self._start += self.length
-        self._values.clear()
-
-
-class _Planes:
-    """The same for larger rows. Most chunks of a long search are blank, so one of those is encoded only once."""
+class _Chunk:
+    """The chunk that is being filled. Most of those of a long search are blank, so one is encoded only once."""
 
     def __init__(self, array: Any, first: int) -> None:
         self.length, self._array, self._start = array.chunks[0], array, first

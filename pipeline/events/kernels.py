@@ -12,15 +12,17 @@ _NEAR_PIXELS = 5
 def fill_cells(shape: Bytes, side: int, words: Ints) -> None:
     """Set a bit of `words` for each cell of a grid over the shape that is a third as full as the fullest."""
     height, width = shape.shape
-    shares = np.zeros(side * side, np.float32)
+    shares, fullest = np.zeros(side * side), 0.0
     for cell in range(side * side):
         row, column = divmod(cell, side)
         part = shape[row * height // side : -(-(row + 1) * height // side)]
         part = part[:, column * width // side : -(-(column + 1) * width // side)]
-        shares[cell] = part.sum() / part.size
-    least = shares.max() / 3
+        for value in part.flat:
+            shares[cell] += value
+        shares[cell] /= part.size
+        fullest = max(fullest, shares[cell])
     for cell in range(side * side):
-        if shares[cell] >= least:
+        if shares[cell] >= fullest / 3:
             words[cell // 32] |= 1 << cell % 32
 
 

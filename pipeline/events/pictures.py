@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from saliflow.core.pixels import resize
 from saliflow.core.video import Bytes, Floats, Size
-from saliflow.pipeline.drawing import overlay
+from saliflow.pipeline.drawing import heat
 from saliflow.pipeline.events.objects import Box, Sighting
 
 _HEAT_SIDE = 160
@@ -55,4 +56,10 @@ def heat_picture(rgb: Bytes, seconds: Floats) -> Bytes:
     if not seconds.any():
         return rgb
     smooth = np.sqrt(cv2.GaussianBlur(seconds, (0, 0), 1))
-    return overlay(rgb, cv2.convertScaleAbs(smooth, alpha=255 / float(smooth.max())))
+    # Not by `overlay`, whose compiled loop would take longer to load than a search under other rules takes.
+    share = resize(smooth / smooth.max(), size := Size(*rgb.shape[:2]))
+    colours, opacity = (
+        heat(cv2.convertScaleAbs(share, alpha=115, beta=110), size),
+        np.minimum(1.1 * share, 0.7),
+    )
+    return cv2.blendLinear(rgb, colours, 1 - opacity, opacity)

@@ -82,11 +82,11 @@ def _decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
 def _in_pieces(
     video: SeekableFile, spec: FrameSpec, decoders: Decoders, threads: int
 ) -> Generator[Frame, None, None]:
-    """One decoder reads on from a piece that is not intact or does not come, and reads all if the pieces would be too large."""
+    """One decoder reads on from a piece that fails. It reads all if too few fit in memory to beat its `threads`."""
     edges = _edges(video, decoders.least_frames)
     piece_bytes = 3 * spec.size.area * (int(np.diff(edges).max()) // spec.every + 1)
     most = min(decoders.at_once, _BYTES_AHEAD // piece_bytes, len(edges) - 1)
-    pieces = (video.part(*span) for span in pairwise(edges if most > 1 else ()))
+    pieces = (video.part(*span) for span in pairwise(edges if most > max(1, threads / 2) else ()))
     coming: deque[Future[Any]] = deque()
     done, last = 0, None
     try:

@@ -24,26 +24,29 @@ _PULL = 0.2
 
 
 @kernel
-def index_patches(labels: Ints, mask: Bytes, indices: Ints) -> Ints:
-    """Number the labels under `mask` from 1, into `indices`. Each gets a row: label, left, top, right, bottom, area."""
-    known, rows = {np.int64(0): 0}, [np.zeros(6, np.int64)]
-    label, index = np.int64(0), 0
+def index_patches(labels: Ints, mask: Bytes, indices: Ints, area: int) -> Ints:
+    """Number the labels under `mask`, which covers that `area`, from 1, into `indices`.
+
+    Each gets a row: label, left, top, right, bottom, area.
+    """
+    table, count, label, index = np.empty((area, 6), np.int64), 0, 0, 0
+    hashed = np.zeros(2 * area, np.int32)  # numba takes seconds to compile a dictionary
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             if mask[y, x] and labels[y, x]:
                 if labels[y, x] != label:
-                    label = np.int64(labels[y, x])
-                    if label not in known:
-                        known[label] = len(rows)
-                        rows.append(np.array([label, x, y, x, y, 0]))
-                    index = known[label]
-                row, indices[y, x] = rows[index], index
+                    label, slot = labels[y, x], labels[y, x] % len(hashed)
+                    while hashed[slot] and table[hashed[slot] - 1, 0] != label:
+                        slot = (slot + 1) % len(hashed)
+                    if not hashed[slot]:
+                        for column, value in enumerate((np.int64(label), x, y, x, y, np.int64(0))):
+                            table[count, column] = value
+                        hashed[slot] = count = count + 1
+                    index = hashed[slot]
+                row, indices[y, x] = table[index - 1], index
                 row[1], row[3], row[4] = min(row[1], x), max(row[3], x + 1), y + 1
                 row[5] += 1
-    table = np.empty((len(rows) - 1, 6), np.int64)
-    for index in range(len(table)):
-        table[index] = rows[index + 1]
-    return table
+    return table[:count]
 
 
 @kernel
@@ -59,7 +62,9 @@ def group_boxes(boxes: Floats, numbers: Ints, patches: int, crack: float) -> Int
             gap = max(one[0] - two[2], two[0] - one[2], one[1] - two[3], two[1] - one[3])
             same = numbers[patch] > 0 and numbers[patch] == numbers[other]
             if (gap <= crack if other < patches else gap < 0 or same) and groups[other] != groups[patch]:
-                groups[groups == groups[other]] = groups[patch]
+                absorbed = groups[other]
+                for each in range(len(groups)):
+                    groups[each] = groups[patch] if groups[each] == absorbed else groups[each]
     return groups
 
 
@@ -94,14 +99,17 @@ def learn(template: Floats, pixels: Bytes, shape: Bytes, corner: complex, rate: 
 def band_colours(template: Floats, bands: int) -> Bytes:
     """The mean colour of each of that many bands of the template, from the top down, end to end."""
     rows, columns, depth = template.shape
-    sums = np.full((bands, depth), 1e-6)
+    sums, colours = np.zeros((bands, depth)), np.empty(bands * (depth - 1), np.uint8)
     for row in range(rows):
         for column in range(columns):
             cell, band = template[row, column], row * bands // rows
             sums[band, 0] += cell[0]
             for channel in range(1, depth):
                 sums[band, channel] += cell[0] * cell[channel]
-    return (sums[:, 1:] / sums[:, :1]).astype(np.uint8).ravel()
+    for at in range(len(colours)):
+        band, channel = divmod(at, depth - 1)
+        colours[at] = sums[band, 1 + channel] / (sums[band, 0] + 1e-6)
+    return colours
 
 
 @kernel

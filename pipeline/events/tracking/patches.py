@@ -27,12 +27,13 @@ class Patches:
         self.indices = np.zeros(mask.shape, np.int32)
         _, top, _, height = cv2.boundingRect(mask)
         band, table = slice(top, top + height), np.zeros((0, 6), int)
+        area = cv2.countNonZero(mask[band]) if height else 0
         if height:
             own = cv2.connectedComponents(mask[band])[1] if labels is None else labels[band]
-            table = index_patches(own, mask[band], self.indices[band])
+            table = index_patches(own, mask[band], self.indices[band], area)
         if len(table) > _MOST_PATCHES:
             own, self.indices = self._lumped(table, top)[self.indices[band]], np.zeros_like(self.indices)
-            table, labels = index_patches(own, mask[band], self.indices[band]), None
+            table, labels = index_patches(own, mask[band], self.indices[band], area), None
         rows = table.tolist()
         self.numbers: list[int] = [0 if labels is None else row[0] for row in rows]
         self.boxes = [Box(left, top + upper, right, top + lower) for _, left, upper, right, lower, _ in rows]

@@ -185,19 +185,22 @@ def follow_tracks(
     if len(old) <= _FEW_REGIONS:
         _link_nearest(old, new)
     _number_tracks(old, new, last_number)
-    specks = np.zeros_like(clutter)
-    # Rain and snow fall everywhere, so no tile counts as calmer than the typical one.
-    typical = clutter.max()
-    for value in clutter.flat:
-        if value < typical and 2 * np.count_nonzero(clutter <= value) > clutter.size:
-            typical = value
-    _judge_tracks(old, new, seconds, tile, np.maximum(clutter, typical), specks)
-    clutter += rate * (specks - clutter)
+    specks, typical = np.zeros(clutter.shape), np.inf
+    for value in clutter.flat:  # the median, which NumPy's functions would take a second to compile
+        calmer = 0
+        for other in clutter.flat:
+            calmer += other <= value
+        if 2 * calmer > clutter.size:
+            typical = min(typical, value)
+    _judge_tracks(old, new, seconds, tile, clutter, typical, specks)
+    for row in range(clutter.shape[0]):
+        for column in range(clutter.shape[1]):
+            clutter[row, column] += rate * (specks[row, column] - clutter[row, column])
 
 
 @kernel
 def _judge_tracks(
-    old: Floats, new: Floats, seconds: float, tile: float, clutter: Floats, specks: Floats
+    old: Floats, new: Floats, seconds: float, tile: float, clutter: Floats, typical: float, specks: Floats
 ) -> None:
     """Carry each parent's record on by `seconds`, and decide which tracks are objects.
 
@@ -219,8 +222,9 @@ def _judge_tracks(
         row, column = int(track.y / area / tile), int(track.x / area / tile)
         if not heir and not parent.confirmed:
             specks[row, column] = max(specks[row, column], min(track.evidence, max(_SPECK_PIXELS, tile)))
-        noise = track.nearby_noise / area
-        cost = _REGION_COST + _NOISE_LEVEL_COST * noise + _CLUTTER_COST * clutter[row, column]
+        # Rain and snow fall everywhere, so no tile counts as calmer than the `typical` one.
+        noise, cluttered = track.nearby_noise / area, max(clutter[row, column], typical)
+        cost = _REGION_COST + _NOISE_LEVEL_COST * noise + _CLUTTER_COST * cluttered
         surplus = track.evidence - _PIXEL_COST * area - cost
         inherited = parent.score * (1 if heir else _HEIR_AREA_SHARE)
         track.score = min(max(inherited + surplus / _CONFIRMING_PIXELS, 0), _MOST_SCORE)
@@ -234,7 +238,7 @@ def _judge_tracks(
         # Or it must creep on with strong evidence, since what creeps has raised the noise level around it itself.
         distinct |= track.busy_seconds > _CREEPING_SECONDS and track.evidence > _STRONG_EVIDENCE_LEVELS * area
         # Something too small to gather evidence shows itself by keeping on its way.
-        lasted = parent.persistence * heir + 1 - clutter[row, column] / _CLUTTER_PIXELS_A_FRAME
+        lasted = parent.persistence * heir + 1 - cluttered / _CLUTTER_PIXELS_A_FRAME
         track.persistence = min(max(lasted, 0), _MOST_SCORE * _PERSISTENT_FRAMES)
         steady = track.persistence > _PERSISTENT_FRAMES and travel > noise
 
