@@ -8,14 +8,17 @@ python benchmarks/background.py parts CDNET_FOLDER SBI_FOLDER
 
 import sys
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import cv2
 import numpy as np
 from flow import full_maps
-from timing import cpu_ratio, mog2
+from threadpoolctl import threadpool_limits
+from timing import best_times
 
+import saliflow
 from saliflow.core.pixels import conform, resize
 from saliflow.core.video import Frame, Size, VideoInfo
 from saliflow.pipeline.methods.auto import Auto
@@ -23,54 +26,72 @@ from saliflow.pipeline.methods.background import Background
 from saliflow.pipeline.methods.background.options import Step
 
 FPS, ALL = 25, slice(None)
+SMALL_AND_FIXED = ("highway", "office", "pedestrians", "canoe", "traffic")
+
+
+def by_mog2(images, scale):
+    """Its shadows are 127, and so do not count."""
+    subtractor, size = cv2.createBackgroundSubtractorMOG2(), Size(*images[0].shape[:2])
+    maps = np.empty((len(images), *size), np.uint8)
+    for image, full in zip(images, maps, strict=True):
+        found = subtractor.apply(resize(image, size.scaled(scale)))
+        cv2.resize(found, size[::-1], full)
+    return maps
 
 
 def speed(cdnet):
-    for name, first, count, size, target in (
-        ("baseline/highway", 0, 1700, None, 0.5),
-        ("dynamicBackground/canoe", 0, 1189, None, 0.5),
-        ("cameraJitter/traffic", 900, 670, None, 0.5),
-        ("baseline/highway", 700, 200, Size(1080, 1920), 0.2),
-    ):
-        paths = sorted((cdnet / name / "input").iterdir())[first : first + count]
-        images = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths]
-        images = [resize(image, size) for image in images] if size else images
-        cpu_ratio(
-            f"auto on {name} at {images[0].shape[1]}x{images[0].shape[0]} against MOG2",
-            lambda images=images: full_maps(Auto(), images, 25),
-            lambda images=images: mog2(images),
-            frames=count,
-            target=target,
-            rounds=1 if size else 2,
+    print("CPU ms a frame, and F: auto; the same through `saliflow.saliency`; MOG2 at half size; MOG2")
+    for folder in (each for each in sorted(cdnet.glob("*/*/")) if each.name in SMALL_AND_FIXED):
+        paths, truth = numbered(folder / "input"), truth_in(folder)
+        images = np.array([cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths.values()])
+        runs = {
+            "auto": partial(full_maps, Auto(), images, FPS),
+            "saliency": lambda images=images: saliflow.saliency(images, fps=FPS, progress=False).values,
+            "half": partial(by_mog2, images, 0.5),
+            "whole": partial(by_mog2, images, 1),
+        }
+        with threadpool_limits(1):
+            seconds = best_times(runs)
+        cells = (
+            f"{1000 * seconds[name] / len(images):.2f} ({f_measure(zip(paths, run(), strict=True), truth):.2f})"
+            for name, run in runs.items()
         )
+        print(f"| {folder.name} | {' | '.join(cells)} | {seconds['half'] / seconds['auto']:.2f} |")
 
 
 def numbered(folder):
     return {int(path.stem[2:]): path for path in sorted(folder.iterdir())}
 
 
+def truth_in(folder):
+    span = folder / "temporalROI.txt"
+    first, last = map(int, span.read_text().split()) if span.exists() else (0, np.inf)
+    paths = numbered(folder / "groundtruth")
+    return {n: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for n, path in paths.items() if first <= n <= last}
+
+
+def f_measure(numbered_maps, truth):
+    """As CDnet defines it."""
+    hits = misses = 0
+    for number, saliency in numbered_maps:
+        if (mask := truth.get(number)) is not None:
+            found, moving = resize(saliency, Size(*mask.shape)) >= 128, mask == 255
+            hits += np.count_nonzero(found & moving)
+            misses += np.count_nonzero((moving > found) | (found & (mask <= 50)))
+    return 2 * hits / (2 * hits + misses)
+
+
 def f_measures(folder, variants):
-    """CDnet's F-measure on one video of each variant: a method, and which frames it gets as a slice."""
-    inputs, span = numbered(folder / "input"), folder / "temporalROI.txt"
-    first, last = map(int, span.read_text().split()) if span.exists() else (0, max(inputs))
-    truth = {
-        n: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-        for n, path in numbered(folder / "groundtruth").items()
-        if first <= n <= last
-    }
+    """On one video, for each variant: a method, and which frames it gets as a slice."""
+    inputs, truth = numbered(folder / "input"), truth_in(folder)
     size = Size(*next(iter(truth.values())).shape)
     spec = Auto().spec(VideoInfo(size, FPS))
     pictures = {n: conform(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), spec) for n, path in inputs.items()}
     for label, (method, chosen) in variants.items():
         numbers, info = list(inputs)[chosen], VideoInfo(size, FPS / (chosen.step or 1))
         frames = (Frame(index, index / info.fps, pictures[n]) for index, n in enumerate(numbers))
-        hits = misses = 0
-        for number, row in zip(numbers, method.maps(frames, info), strict=True):
-            if number in truth:
-                found, moving = resize(row["saliency"], size) >= 128, truth[number] == 255
-                hits += np.count_nonzero(found & moving)
-                misses += np.count_nonzero((moving > found) | (found & (truth[number] <= 50)))
-        yield label, 2 * hits / (2 * hits + misses)
+        maps = (row["saliency"] for row in method.maps(frames, info))
+        yield label, f_measure(zip(numbers, maps, strict=True), truth)
 
 
 def table(variants, folders):

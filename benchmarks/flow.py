@@ -8,7 +8,7 @@ python benchmarks/flow.py gaze-parts SFU_FOLDER
 """
 
 import sys
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 from timing import best_times, cpu_ratio, farneback
 from upath import UPath
 
+import saliflow
 from saliflow.core.evaluation.protocols import PROTOCOLS
 from saliflow.core.pixels import conform, enlarge_into
 from saliflow.core.video import Frame, FrameSpec, Size, VideoInfo
@@ -64,12 +66,16 @@ GAZE_VARIANTS = {
 }
 
 
-def full_maps(method, images, fps):
+def each_full_map(method, images, fps):
     """From RGB frames in memory to maps of their size."""
     info = VideoInfo(Size(*images[0].shape[:2]), fps)
     spec = method.spec(info)
     frames = (Frame(index, index / fps, conform(image, spec)) for index, image in enumerate(images))
-    return [enlarge_into(np.zeros(info.size, np.uint8), row["saliency"]) for row in method.maps(frames, info)]
+    return (enlarge_into(np.zeros(info.size, np.uint8), row["saliency"]) for row in method.maps(frames, info))
+
+
+def full_maps(method, images, fps):
+    return list(each_full_map(method, images, fps))
 
 
 def images_in(folder, flag=cv2.IMREAD_COLOR_RGB):
@@ -98,17 +104,18 @@ def speed(davis):
 def long_speed(davis):
     """One shot played forwards and backwards, since `auto` compares its models only at the start."""
     shot = images_in(davis / "JPEGImages/480p/hockey")
-    video = (shot + shot[::-1]) * 6
+    video = np.array((shot + shot[::-1]) * 6)
     half = FrameSpec(Size(*shot[0].shape[:2]).scaled(0.5), "gray")
     grey = [conform(image, half) for image in video]
-    cpu_ratio(
-        "auto on long video from a moving camera at 480p against Farneback at half size",
-        lambda: full_maps(Auto(), video, 24),
-        lambda: farneback(grey),
-        frames=len(video),
-        target=0.4,
-        rounds=1,
-    )
+    runs = {
+        "auto": lambda: deque(each_full_map(Auto(), video, 24), maxlen=0),  # Farneback keeps nothing either
+        "saliflow.saliency": lambda: saliflow.saliency(video, fps=24, progress=False).values,
+        "Farneback": lambda: farneback(grey),
+    }
+    with threadpool_limits(1):
+        seconds = best_times(runs, rounds=2)
+    for name, own in seconds.items():
+        print(f"{name}: {1000 * own / len(video):.2f} ms a frame, {seconds['Farneback'] / own:.2f}x")
 
 
 def short_clips(ucsd):

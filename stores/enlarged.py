@@ -69,10 +69,13 @@ def labelled(
     return xr.DataArray(pictures, coordinates | pixels, name=name, attrs=attrs)
 
 
-def enlarged_maps(store: UPath, size: Size, folder: TemporaryDirectory[str]) -> xr.Variable:
-    """The maps of a store in a temporary `folder`, without Dask. Many stay there, and are read when indexed."""
+def enlarged_maps(store: UPath, size: Size, folder: TemporaryDirectory[str], *, fit: bool) -> xr.Variable:
+    """The maps of a store in a temporary `folder`, without Dask.
+
+    Unless they are known to `fit` in memory, many stay there, and are read when indexed.
+    """
     small = open_array(store, "saliency")
-    if small.shape[0] * size.area <= MEMORY_BYTES:
+    if fit or small.shape[0] * size.area <= MEMORY_BYTES:
         with folder:
             return xr.Variable(DIMS, enlarge(small[:], size))
     view: Any = _EnlargingStore(store, small.metadata, size, folder)

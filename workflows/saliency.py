@@ -38,4 +38,10 @@ def saliency(source: Source, variant: Variant[Method], pool: Pool) -> xr.DataArr
     for loss in stored.losses:
         warnings.warn(loss, stacklevel=3)
     about = {name: attrs[name] for name in ("source", "fps", "method", "variant", "losses", "notes")}
-    return labelled(enlarged_maps(stored.path, size, folder), "saliency", columns, variables, about)
+    maps = enlarged_maps(stored.path, size, folder, fit=_is_in_memory(source.array))
+    return labelled(maps, "saliency", columns, variables, about)
+
+
+def _is_in_memory(array: object) -> bool:
+    """Not a memory map or a view of one, nor a lazy array."""
+    return type(array) is np.ndarray and (array.base is None or _is_in_memory(array.base))

@@ -93,8 +93,9 @@ def carry_along_flow(
     right, below = np.uintp(count), np.uintp(width * count)
     corners, weights = np.empty(width, np.uint32), np.empty((4, width), np.float32)
     for y in range(height):
+        line = flow[y].ravel()
         for x in range(width):  # apart from the next loop, which cannot be vectorised
-            end_x, end_y = f32(np.int32(x)) + flow[y, x, 0], f32(y) + flow[y, x, 1]
+            end_x, end_y = f32(np.int32(x)) + line[2 * x], f32(y) + line[2 * x + 1]
             column, row = min(max(end_x, f32(0)), f32(width - 1)), min(max(end_y, f32(0)), f32(height - 1))
             left, top = min(np.floor(column), f32(width - 2)), min(np.floor(row), f32(height - 2))
             share = kept[y, x] * f32(forward | ((column == end_x) & (row == end_y)))
