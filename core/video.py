@@ -1,6 +1,6 @@
 """Frames, and what is known of a video before it is read."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -80,6 +80,7 @@ class Skimmable(NamedTuple):
     keyframes: Ints
     sizes: Ints
     """The bytes of each frame's packet."""
-    read_keyframes: Callable[[Ints], Generator[Frame, None, None]]
-    read: Callable[[int, int], Generator[Frame, None, None]]
+    read_keyframes: Callable[[Ints, bool], Iterator[Frame]]
+    """If told that all of them will be needed, it may decode far ahead."""
+    read: Callable[[int, int], Iterator[Frame]]
     """From one position up to another."""

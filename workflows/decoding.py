@@ -17,7 +17,8 @@ from saliflow.pipeline.restarts import Shards, restarted_rows
 from saliflow.pipeline.stopwatch import Stopwatch
 from saliflow.stores.sources.arrays import ArrayVideo
 from saliflow.stores.sources.encoded import SeekableFile
-from saliflow.stores.sources.pieces import Decoders, piecewise_reader, skimmable
+from saliflow.stores.sources.keyframes import skimmable
+from saliflow.stores.sources.pieces import Decoders, piecewise_reader
 from saliflow.stores.sources.video import IndexedVideo, ThreadedDamageError, Video
 
 T = TypeVar("T")

@@ -4,8 +4,8 @@ The method gets both, as it would a recording that slows to a time-lapse wheneve
 """
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -34,7 +34,7 @@ def skim(
     if len(looks) <= _SAMPLES or (wanted := _wanted_anyway(video, looks)).all():
         yield from video.read(stretch.start, stretch.stop)
         return
-    samples = video.read_keyframes(looks[1 : _SAMPLES + 1])
+    samples = islice(_keyframes(video, looks, np.s_[1:]), _SAMPLES)
     start = video.times[looks[0]]
     scout = Scout(
         [replace(each, time=each.time - start, pixels=to_ycc(each.pixels)) for each in samples], sensitivity
@@ -73,6 +73,11 @@ def _wanted_anyway(video: Skimmable, looks: Ints) -> Bools:
     return far_apart | swollen(video.sizes, looks)
 
 
+def _keyframes(video: Skimmable, looks: Ints, chosen: slice | Ints) -> Iterator[Frame]:
+    """Looks that are far apart are all taken in the end, whatever they show."""
+    return video.read_keyframes(looks[chosen], np.diff(video.times[looks]).min() >= _MARGIN_SECONDS)
+
+
 class _Skim:
     """The frames from the first look up to the last. A look is named by its place in `looks`."""
 
@@ -93,15 +98,14 @@ class _Skim:
         """Keyframes alone, up to the look from which to decode in full, which is returned."""
         held: dict[int, Frame] = {}
         worthwhile = self._times[first] + _SHORTEST_SKIP_SECONDS
-        with closing(self._video.read_keyframes(self._looks[first:])) as keyframes:
-            for look, keyframe in enumerate(keyframes, first):
-                held[look] = keyframe
-                if clear := self._sign(look, keyframe) is Sign.CLEAR:
-                    break
-                settled = self._before(self._before(look))
-                while first < settled and self._times[settled] >= worthwhile:
-                    yield from self._unseen_after(first, held.pop(first))
-                    first += 1
+        for look, keyframe in enumerate(_keyframes(self._video, self._looks, np.s_[first:]), first):
+            held[look] = keyframe
+            if clear := self._sign(look, keyframe) is Sign.CLEAR:
+                break
+            settled = self._before(self._before(look))
+            while first < settled and self._times[settled] >= worthwhile:
+                yield from self._unseen_after(first, held.pop(first))
+                first += 1
         if clear and self._signs.get(look := self._before(look)) is Sign.FAINT:
             look = self._before(look)
         if self._times[look] < worthwhile:
@@ -115,15 +119,14 @@ class _Skim:
         clear = self._judged
         until, arrival = self._after(clear), self._times[clear]
         later = looks_among(np.arange(self._last), self._times, range(clear, self._last), _MARGIN_SECONDS)[1:]
-        with closing(self._video.read_keyframes(self._looks[later])) as keyframes:
-            for look, keyframe in zip(later.tolist(), keyframes, strict=True):
-                if (sign := self._sign(look, keyframe)) is Sign.CLEAR:
-                    patience = min(_PATIENCE_SHARE * (keyframe.time - arrival), _MOST_PATIENCE_SECONDS)
-                    clear, until = look, max(until, self._after(look, patience))
-                elif sign is Sign.FAINT and look == self._after(clear):
-                    until = max(until, self._after(look))
-                if look >= until:
-                    return look
+        for look, keyframe in zip(later.tolist(), _keyframes(self._video, self._looks, later), strict=True):
+            if (sign := self._sign(look, keyframe)) is Sign.CLEAR:
+                patience = min(_PATIENCE_SHARE * (keyframe.time - arrival), _MOST_PATIENCE_SECONDS)
+                clear, until = look, max(until, self._after(look, patience))
+            elif sign is Sign.FAINT and look == self._after(clear):
+                until = max(until, self._after(look))
+            if look >= until:
+                return look
         return self._last
 
     def _sign(self, look: int, keyframe: Frame) -> Sign:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain, dropwhile, islice
-from operator import attrgetter
 from typing import Any, Self
 
 import av
@@ -143,7 +142,7 @@ class SeekableFile(Encoded, IndexedVideo):
 
         with closing(self._from_first_frame(threads, sparing, alone=alone)) as decoded:
             shown = upcoming = None
-            frame, spoiled = Frame(0, 0.0, _black(spec)), False
+            frame, spoiled = Frame(0, 0.0, black(spec)), False
             for (index, time), stamp, is_wanted in zip(
                 self.numbered(), map(int, self.stamps), wanted, strict=True
             ):
@@ -161,7 +160,7 @@ class SeekableFile(Encoded, IndexedVideo):
                     frame = Frame(index, time, convert(upcoming[0]), upcoming[1] or spoiled)
                 else:
                     spoiled = True
-                    frame = Frame(index, time, convert(shown[0]) if shown else _black(spec), damaged=True)
+                    frame = Frame(index, time, convert(shown[0]) if shown else black(spec), damaged=True)
                 yield frame
 
     def keyframe_positions(self) -> Ints:
@@ -171,37 +170,6 @@ class SeekableFile(Encoded, IndexedVideo):
     def _wanted(self, every: int) -> Bools:
         """Of each `every` frames, the first. Of a pair, the one decoded first, as the other is often a B-frame."""
         return self.leading if every == 2 else (self.first + np.arange(len(self.stamps))) % every == 0
-
-    def keyframes_at(self, positions: Ints, spec: FrameSpec, threads: int) -> Generator[Frame, None, None]:
-        # Where B-frames reach back past keyframes, the decoder cannot tell their order, so each is read on its own.
-        is_open = (self.packets[np.maximum(positions - 1, 0), 0] > self.packets[positions, 0]).any()
-        for batch in positions[:, None] if is_open or not len(positions) else [positions]:
-            yield from self._keyframes_in_a_row(batch, spec, threads)
-
-    def _keyframes_in_a_row(
-        self, positions: Ints, spec: FrameSpec, threads: int
-    ) -> Generator[Frame, None, None]:
-        """One that cannot be decoded alone is black, and marked as damaged."""
-        convert, stamps = Converter(spec, self.orientation, self.levels), self.stamps[positions]
-
-        def only_those(source: Iterator[av.Packet], _: av.VideoStream) -> Iterator[av.Packet]:
-            for packet in filter(attrgetter("is_keyframe"), source):
-                if (at := np.searchsorted(stamps, packet.pts or 0)) == len(stamps):
-                    return
-                if stamps[at] == packet.pts:
-                    yield packet
-
-        earlier = self.keyframes[self.keyframes[:, 0] <= stamps[0]][-2:]
-        with closing(self._pictures(threads, earlier if len(earlier) == 2 else None, only_those)) as decoded:
-            upcoming = None
-            for position, stamp in zip(map(int, positions), map(int, stamps), strict=True):
-                if upcoming is None or (upcoming[0].pts or 0) < stamp:
-                    upcoming = next((each for each in decoded if (each[0].pts or 0) >= stamp), None)
-                index, time = self.first + position, float(self.times[position])
-                if upcoming and upcoming[0].pts == stamp and upcoming[0].pict_type == 1:
-                    yield Frame(index, time, convert(upcoming[0]), upcoming[1])
-                else:
-                    yield Frame(index, time, _black(spec), damaged=True)
 
     def _from_first_frame(
         self, threads: int, choose: Choice, *, alone: bool
@@ -221,7 +189,7 @@ class SeekableFile(Encoded, IndexedVideo):
         yield from self._pictures(threads, None, choose)
 
 
-def _black(spec: FrameSpec) -> Bytes:
+def black(spec: FrameSpec) -> Bytes:
     return conform(np.zeros(spec.size, np.uint8), spec)
 
 

@@ -14,14 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from saliflow.core.video import Frame, FrameSpec, Skimmable
+from saliflow.core.video import Frame, FrameSpec
 from saliflow.stores.sources.encoded import SeekableFile
 
 _BYTES_AHEAD = 200 << 20
 _LEAST_FRAMES = 48
 _PATIENCE_SECONDS = 30  # workers may have been given other work, or have paused for want of memory
-_ROUGH_FROM_SHRINKING = 16
-"""Shrinking to this share of the pixels smooths a keyframe's blocks as well as its decoder would."""
 
 
 class Decoders(NamedTuple):
@@ -40,7 +38,7 @@ def piecewise_reader(
     """What reads the frames of a part of `video`: with `decoders`, or else on `threads`."""
     # Over a network, the seeks and the further openings would cost more than they save.
     on_threads = decoders is None and threads > 1 and video.container.is_local
-    with _decoder_threads(video, threads) if on_threads else nullcontext(decoders) as chosen:
+    with decoder_threads(video, threads) if on_threads else nullcontext(decoders) as chosen:
         yield (
             lambda part: (
                 _in_pieces(part, spec, chosen, threads) if chosen else part.frames(spec, threads=threads)
@@ -49,24 +47,7 @@ def piecewise_reader(
 
 
 @contextmanager
-def skimmable(video: SeekableFile, spec: FrameSpec, threads: int = 1) -> Iterator[Skimmable]:
-    deblock = video.size.area < _ROUGH_FROM_SHRINKING * spec.size.area
-    with (
-        replace(video, container=replace(video.container, deblock=deblock)).kept_open(threads) as rough,
-        video.kept_open(threads) as kept,
-        piecewise_reader(video, spec, threads) as read,
-    ):
-        yield Skimmable(
-            video.times,
-            video.keyframe_positions(),
-            video.packets[:, 1],
-            lambda positions: rough.keyframes_at(positions, spec, threads),
-            lambda start, stop: read(kept.part(int(start), int(stop))),
-        )
-
-
-@contextmanager
-def _decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
+def decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
     """Each keeps the file open."""
     own = threading.local()
 

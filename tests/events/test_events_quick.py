@@ -14,7 +14,7 @@ import saliflow
 from saliflow.core.errors import SettingsError
 from saliflow.core.video import FrameSpec, Size
 from saliflow.pipeline.events.skimming import swollen
-from saliflow.stores.sources import encoded, pieces
+from saliflow.stores.sources import encoded, keyframes
 from saliflow.stores.sources.source import Source
 
 FPS, PART_SECONDS, SIZE = 10, 10, (120, 160)
@@ -172,10 +172,10 @@ def test_keyframes_read_alone_are_those_of_a_full_reading(tmp_path, name, option
     video = Source(str(part(tmp_path / name, lambda canvas: canvas.walker(0, 10), **options)), "a").open()
     spec = FrameSpec(Size(*SIZE), "rgb")
     frames = list(video.frames(spec))
-    with pieces.skimmable(video, spec) as skimmable:
+    with keyframes.skimmable(video, spec) as skimmable:
         assert len(skimmable.keyframes) == 5
         for first in (3, 0, 2):
-            for frame in skimmable.read_keyframes(skimmable.keyframes[first:]):
+            for frame in skimmable.read_keyframes(skimmable.keyframes[first:], False):
                 assert not frame.damaged
                 assert (frame.pixels == frames[frame.index].pixels).all()
             assert (next(skimmable.read(67, 68)).pixels == frames[67].pixels).all()

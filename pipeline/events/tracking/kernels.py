@@ -39,8 +39,8 @@ def index_patches(labels: Ints, mask: Bytes, indices: Ints, area: int) -> Ints:
                     while hashed[slot] and table[hashed[slot] - 1, 0] != label:
                         slot = (slot + 1) % len(hashed)
                     if not hashed[slot]:
-                        for column, value in enumerate((np.int64(label), x, y, x, y, np.int64(0))):
-                            table[count, column] = value
+                        new = table[count]
+                        new[0], new[1], new[2], new[3], new[5] = label, x, y, x, 0
                         hashed[slot] = count = count + 1
                     index = hashed[slot]
                 row, indices[y, x] = table[index - 1], index
