@@ -74,11 +74,12 @@ def busy_1080p(work, clip):
     return once(work / "busy.mp4", lambda path: footage.concatenate(path, [half] * 4))
 
 
-def traffic_1080p(work, images):
-    """Two minutes: half a minute of these images, encoded as cameras do, four times over."""
+def traffic_1080p(work, images, b_frames):
+    """Two minutes: half a minute of these images, at a constant bit rate, four times over."""
     small = (cv2.imread(str(each), cv2.IMREAD_COLOR_RGB) for each in sorted(images.iterdir())[700:1450])
-    half = once(work / "parts/traffic.mp4", partial(footage.encode, frames=noisy_1080p(small), **CAMERA))
-    return once(work / "traffic.mp4", lambda path: footage.concatenate(path, [half] * 4))
+    write = partial(footage.encode, frames=noisy_1080p(small), **CAMERA | {"bf": b_frames})
+    half = once(work / f"parts/traffic-{b_frames}.mp4", write)
+    return once(work / f"traffic-{b_frames}.mp4", lambda path: footage.concatenate(path, [half] * 4))
 
 
 def walkers_1080p(path, clip, places, count):

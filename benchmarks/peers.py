@@ -1,6 +1,6 @@
-"""`saliflow events` beside DVR-Scan, on its defaults and tuned, and beside plain decoding. It takes about six minutes.
+"""`saliflow events` beside DVR-Scan, on its defaults and tuned, and beside plain decoding. It takes seven minutes.
 
-    python benchmarks/peers.py DATA WORK --dvr-scan PATH [--only idle|busy|traffic|walkers]
+    python benchmarks/peers.py DATA WORK --dvr-scan PATH [--only idle|busy|traffic|no-b|walkers]
 
 DATA holds `clips` and `cdnet`. WORK keeps the videos that are encoded from them. Each tool runs as a whole command,
 on all cores, and writes no clips. Those that take under 20 s count at the better of two runs.
@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,17 +76,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--dvr-scan", default="dvr-scan", help="the program, from an environment of its own")
-    parser.add_argument("--only", choices=["idle", "busy", "traffic", "walkers"], action="append")
+    parser.add_argument("--only", choices=["idle", "busy", "traffic", "no-b", "walkers"], action="append")
     options = parser.parse_args()
     clip = options.data / "clips/cctv_cars.mp4"
+    highway = options.data / "cdnet/baseline/highway/input"
     cases = {
         "idle": (*inputs.walkers_1080p(options.work / "idle.mp4", clip, (7, 29, 46), 60), [QUICK, TUNED]),
         "busy": (inputs.busy_1080p(options.work, clip), None, [QUICK, DEFAULT, TUNED, PLAIN, DECODING]),
-        "traffic": (
-            inputs.traffic_1080p(options.work, options.data / "cdnet/baseline/highway/input"),
-            None,
-            [QUICK, DEFAULT, TUNED, DECODING],
-        ),
+        "traffic": (inputs.traffic_1080p(options.work, highway, 3), None, [QUICK, DEFAULT, TUNED, DECODING]),
+        "no-b": (inputs.traffic_1080p(options.work, highway, 0), None, [QUICK, DEFAULT, TUNED, DECODING]),
         "walkers": (
             *inputs.walkers_1080p(options.work / "walkers.mp4", clip, (0, 1, 2), 3),
             [QUICK, DEFAULT, TUNED, PLAIN, DECODING],
@@ -95,14 +94,9 @@ def main():
     print("| Video | Tool | Elapsed, s | CPU, s | Found |\n|---|---|--:|--:|---|")
     runs = {label: compare(label, *cases[label], options) for label in options.only or cases}
     print()
-    for label, name, other in (
-        ("idle", QUICK, TUNED),
-        ("busy", QUICK, DEFAULT),
-        *(("busy", DEFAULT, other) for other in (TUNED, PLAIN, DECODING)),
-        ("traffic", QUICK, DEFAULT),
-        *(("traffic", DEFAULT, other) for other in (TUNED, DECODING)),
-    ):
-        if label in runs:
+    pairs = [(QUICK, TUNED), (QUICK, DEFAULT), *((DEFAULT, other) for other in (TUNED, PLAIN, DECODING))]
+    for label, (name, other) in product(runs, pairs):
+        if runs[label].keys() >= {name, other}:
             wall, cpu = (runs[label][other][at] / runs[label][name][at] for at in (0, 1))
             print(f"{label}: {name} has {wall:.2f} times the speed of {other} ({cpu:.2f} by CPU time)")
 

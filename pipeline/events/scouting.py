@@ -37,10 +37,10 @@ class Sign(IntEnum):
 
 
 class Scout:
-    """Judges planar YCrCb pictures in order of time. It first learns the scenery from `samples`, which follow them."""
+    """Judges planar YCrCb pictures, each near the last in time. It first learns the scenery from `samples`."""
 
     def __init__(self, samples: Sequence[Frame], sensitivity: float) -> None:
-        self._start = samples[-1].time
+        self._time, self._clock = samples[-1].time, 0.0
         self._next: deque[Frame] = deque()
         self._views: deque[PacedView] = deque(maxlen=_OPENING_LOOKS + 1)
         self._clutter: deque[Floats] = deque(maxlen=_CLUTTER_LOOKS)
@@ -48,10 +48,11 @@ class Scout:
         self._detections = detect_at_once(self._paced(), Options(sensitivity))
         # Backwards, so that the light is that of the first picture when it comes.
         for sample in reversed(samples):
-            self.judge(sample.pixels, -sample.time)
+            self.judge(sample.pixels, sample.time)
 
     def judge(self, pixels: Bytes, time: float) -> Sign:
-        self._next.append(Frame(next(self._numbers), self._start + time, pixels))
+        self._time, self._clock = time, self._clock + abs(time - self._time)
+        self._next.append(Frame(next(self._numbers), self._clock, pixels))
         detection = next(self._detections)
         if self._views[0].shot != self._views[-1].shot or len(self._views) <= _OPENING_LOOKS:
             self._clutter.clear()

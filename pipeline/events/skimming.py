@@ -35,12 +35,9 @@ def skim(
         yield from video.read(stretch.start, stretch.stop)
         return
     samples = islice(_keyframes(video, looks, np.s_[1:]), _SAMPLES)
-    start = video.times[looks[0]]
-    scout = Scout(
-        [replace(each, time=each.time - start, pixels=to_ycc(each.pixels)) for each in samples], sensitivity
-    )
+    scout = Scout([replace(each, pixels=to_ycc(each.pixels)) for each in samples], sensitivity)
     yield from video.read(stretch.start, looks[0])
-    yield from _Skim(video, looks, wanted, lambda each: scout.judge(to_ycc(each.pixels), each.time - start))
+    yield from _Skim(video, looks, wanted, lambda each: scout.judge(to_ycc(each.pixels), each.time))
     yield from video.read(looks[-1], stretch.stop)
 
 
@@ -85,54 +82,51 @@ class _Skim:
         self._video, self._looks, self._wanted, self._judge = video, looks, [*wanted, False], judge
         self._times, self._last = video.times[looks], len(looks) - 1
         self._signs: dict[int, Sign] = {}
-        self._judged = -1
+        self._sparse = looks_among(np.arange(len(looks)), self._times, range(len(looks)), _MARGIN_SECONDS)
 
     def __iter__(self) -> Iterator[Frame]:
         look = 0
         while look < self._last:
-            first = yield from self._hop(look)
-            look = self._end_of_activity()
+            first, clear = yield from self._hop(look)
+            look = self._end_of_activity(clear)
             yield from self._video.read(self._looks[first], self._looks[look])
 
-    def _hop(self, first: int) -> Generator[Frame, None, int]:
-        """Keyframes alone, up to the look from which to decode in full, which is returned."""
+    def _hop(self, first: int) -> Generator[Frame, None, tuple[int, int]]:
+        """Keyframes alone. Returns the look from which to decode in full, and the one that showed something."""
         held: dict[int, Frame] = {}
-        worthwhile = self._times[first] + _SHORTEST_SKIP_SECONDS
+        worthwhile, clear, start = self._times[first] + _SHORTEST_SKIP_SECONDS, self._last, self._last
         for look, keyframe in enumerate(_keyframes(self._video, self._looks, np.s_[first:]), first):
             held[look] = keyframe
-            if clear := self._sign(look, keyframe) is Sign.CLEAR:
+            if self._sign(look, keyframe) is Sign.CLEAR:
+                clear, start = look, self._before(look)
+                start = self._before(start) if self._signs.get(start) is Sign.FAINT else start
                 break
             settled = self._before(self._before(look))
             while first < settled and self._times[settled] >= worthwhile:
                 yield from self._unseen_after(first, held.pop(first))
                 first += 1
-        if clear and self._signs.get(look := self._before(look)) is Sign.FAINT:
-            look = self._before(look)
-        if self._times[look] < worthwhile:
-            return first
-        for each in range(first, look):
+        start = max(first, start) if self._times[start] >= worthwhile else first
+        for each in range(first, start):
             yield from self._unseen_after(each, held[each])
-        return max(first, look)
+        return start, clear
 
-    def _end_of_activity(self) -> int:
-        """The look at which the scene has been empty for long enough. Few are taken, as all are decoded again."""
-        clear = self._judged
-        until, arrival = self._after(clear), self._times[clear]
-        later = looks_among(np.arange(self._last), self._times, range(clear, self._last), _MARGIN_SECONDS)[1:]
+    def _end_of_activity(self, clear: int) -> int:
+        """The look from which enough may be empty to skip. Few are taken for that, as most are decoded again."""
+        until, arrival, later = self._after(clear), self._times[clear], self._sparse[self._sparse > clear]
         for look, keyframe in zip(later.tolist(), _keyframes(self._video, self._looks, later), strict=True):
             if (sign := self._sign(look, keyframe)) is Sign.CLEAR:
                 patience = min(_PATIENCE_SHARE * (keyframe.time - arrival), _MOST_PATIENCE_SECONDS)
                 clear, until = look, max(until, self._after(look, patience))
-            elif sign is Sign.FAINT and look == self._after(clear):
+            elif sign is Sign.FAINT and look <= self._after(clear):
                 until = max(until, self._after(look))
-            if look >= until:
-                return look
+            if keyframe.time >= self._times[until] + _SHORTEST_SKIP_SECONDS:
+                return until
         return self._last
 
     def _sign(self, look: int, keyframe: Frame) -> Sign:
-        if look > self._judged:
-            sign, wanted = self._judge(keyframe), any(self._wanted[self._judged + 1 : look + 1])
-            self._signs[look], self._judged = Sign.CLEAR if keyframe.damaged or wanted else sign, look
+        if look not in self._signs:
+            sign = self._judge(keyframe)
+            self._signs[look] = Sign.CLEAR if keyframe.damaged or self._wanted[look] else sign
         return self._signs[look]
 
     def _before(self, look: int) -> int:

@@ -8,11 +8,15 @@ import troubles
 import xarray as xr
 from commands import saliflow_command
 from footage import concatenate, encode
+from hypothesis import given
+from hypothesis import strategies as st
 from squares import Bright
 
 import saliflow
 from saliflow.core.errors import SettingsError
-from saliflow.core.video import FrameSpec, Size
+from saliflow.core.video import Frame, FrameSpec, Size, Skimmable
+from saliflow.pipeline.events import skimming
+from saliflow.pipeline.events.scouting import Sign
 from saliflow.pipeline.events.skimming import swollen
 from saliflow.stores.sources import encoded, keyframes
 from saliflow.stores.sources.source import Source
@@ -127,6 +131,31 @@ def test_large_packets_betray_what_comes_and_goes_between_keyframes(tmp_path):
     )
     assert motion(found) == pytest.approx(np.array([[34.3, 35.7]]), abs=0.25)
     assert found.video_rows[0]["unseen_s"] > 45
+
+
+@given(
+    st.sampled_from([4, 7, 10, 20, 40]),
+    st.lists(st.sampled_from([*"....." * 3, "f", "C"]), min_size=9, max_size=90),
+)
+def test_every_keyframe_that_shows_something_is_decoded_with_its_surroundings(interval, script):
+    count, judged = interval * len(script), set()
+    times = np.arange(count) / FPS
+
+    def frames(positions, *_):
+        return (Frame(at, times[at], np.zeros(1)) for at in map(int, positions))
+
+    def judge(keyframe):
+        judged.add(keyframe.index)
+        return Sign(".fC".index(script[keyframe.index // interval]))
+
+    looks = np.arange(0, count, interval)
+    video = Skimmable(times, looks, np.ones(count), frames, lambda *span: frames(range(*span)))
+    skimmed = list(skimming._Skim(video, looks, np.zeros(len(looks) - 1, bool), judge))
+    assert [each.index for each in skimmed] == list(range(looks[-1]))
+    unseen = np.array([each.index for each in skimmed if each.unseen], int)
+    assert judged >= {*(unseen // interval * interval), *(unseen // interval * interval + interval)}
+    for look in looks[np.array(script) == "C"]:
+        assert (np.abs(unseen - look) >= 1.5 * FPS - 1).all()
 
 
 def test_the_large_packets_that_follow_every_keyframe_betray_nothing():
