@@ -48,7 +48,7 @@ def piecewise_reader(
 
 @contextmanager
 def decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
-    """Each keeps the file open."""
+    """One fewer than `threads`, or they would crowd out what reads their frames. Each keeps the file open."""
     own = threading.local()
 
     def decode(piece: SeekableFile, spec: FrameSpec) -> list[Frame] | None:
@@ -56,7 +56,7 @@ def decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
             own.opened = files.enter_context(video.container.open())
         return replace(piece, opened=own.opened).intact_frames(spec)
 
-    with ExitStack() as files, ThreadPoolExecutor(threads, "saliflow-decoder") as pool:
+    with ExitStack() as files, ThreadPoolExecutor(max(1, threads - 1), "saliflow-decoder") as pool:
         yield Decoders(lambda *piece: pool.submit(decode, *piece), threads + 1)
 
 
