@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import IO, Any
 
 import av
@@ -14,7 +14,7 @@ from av.stream import Disposition
 
 from saliflow.core.address import public, with_slashes
 from saliflow.core.errors import InputError
-from saliflow.core.video import Size
+from saliflow.core.video import Ints, Size
 from saliflow.stores.files import is_local, locate
 from saliflow.stores.sources import playlists
 from saliflow.stores.sources.video import MAX_PIXELS, checked_size
@@ -26,8 +26,6 @@ _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg draws any text file 
 _ERRORS_IN_A_ROW = 1000
 _RETRY_PAUSE = 0.005  # seconds
 _PACKETS_PROBED = 100
-
-Opened = tuple[InputContainer, av.VideoStream]
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Container:
         return path.open("rb") if is_local(path) else path.open("rb", block_size=2**22)
 
     @contextmanager
-    def open(self, threads: int = 1) -> Iterator[Opened]:
+    def open(self, threads: int = 1) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         """The file and its chosen video stream."""
         with ExitStack() as stack:
             try:
@@ -122,6 +120,33 @@ class Container:
         if stream.width:
             checked_size(stream.height, stream.width, self.address)
         return stream
+
+
+@dataclass
+class Cursor:
+    """An open file, and how far it has been read."""
+
+    container: InputContainer
+    stream: av.VideoStream
+    _keyframe: int | None = None
+
+    def packets_from(self, keyframes: Ints) -> Iterator[av.Packet]:
+        """From the second of two keyframes, each as its times of showing and of decoding.
+
+        A seek may land late, so it goes to the first. If that was the last to be read, there is no need to go back.
+        """
+        (before, early_enough), (wanted, _) = keyframes.tolist()
+        if self._keyframe == before:
+            self.stream.codec_context.flush_buffers()
+        else:
+            self.container.seek(early_enough, stream=self.stream)
+        self._keyframe = None
+        for packet in dropwhile(
+            lambda each: each.pts is None or each.pts < wanted or not each.is_keyframe,
+            packets(self.container, self.stream),
+        ):
+            self._keyframe = packet.pts if packet.is_keyframe else self._keyframe
+            yield packet
 
 
 def video_tracks(container: InputContainer) -> list[av.VideoStream]:

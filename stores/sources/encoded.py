@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, dropwhile, islice
 from typing import Any, Self
@@ -15,7 +15,7 @@ from av.format import Flags
 from saliflow.core.errors import InputError
 from saliflow.core.pixels import conform
 from saliflow.core.video import Bools, Bytes, Frame, FrameSpec, Ints, VideoInfo
-from saliflow.stores.sources.container import Container, Opened, packets, pictures, video_tracks
+from saliflow.stores.sources.container import Container, Cursor, packets, pictures, video_tracks
 from saliflow.stores.sources.levels import Levels, measure_levels
 from saliflow.stores.sources.packets import OPENING_PACKETS, PacketIndex, scan
 from saliflow.stores.sources.picture import Converter, Orientation, bit_depth, deep_values, shown_size
@@ -53,7 +53,7 @@ class Encoded(Video):
     after_loss: Ints = field(repr=False)
     retimed: bool = False
     """Its times are not those of its packets."""
-    opened: Opened | None = field(default=None, repr=False)
+    opened: Cursor | None = field(default=None, repr=False)
     """Only within `kept_open`."""
 
     def _pictures(
@@ -62,22 +62,15 @@ class Encoded(Video):
         keyframes: Ints | None = None,
         choose: Choice = _all,
     ) -> Generator[Picture, None, None]:
-        """From the start, or from the last of `keyframes`; those before it only serve to seek early enough."""
+        """From the start, or from the second of two `keyframes`."""
         after_loss, spoiled = set(self.after_loss.tolist()), False
-        opened = self.opened if keyframes is not None else None
-        with (
-            nullcontext(opened) if opened else self.container.open(threads) as (
-                container,
-                stream,
+        with ExitStack() as files:
+            kept = self.opened if keyframes is not None else None
+            cursor = kept or Cursor(*files.enter_context(self.container.open(threads)))
+            stream = cursor.stream
+            source = (
+                packets(cursor.container, stream) if keyframes is None else cursor.packets_from(keyframes)
             )
-        ):
-            source = packets(container, stream)
-            if keyframes is not None:
-                wanted = int(keyframes[-1, 0])
-                container.seek(int(keyframes[0, 1]), stream=stream)
-                source = dropwhile(
-                    lambda each: each.pts is None or each.pts < wanted or not each.is_keyframe, source
-                )
             stream.codec_context.skip_frame = "DEFAULT"
             for picture, damaged in pictures(stream, choose(source, stream)):
                 if damaged and threads > 1:
@@ -113,7 +106,7 @@ class SeekableFile(Encoded, IndexedVideo):
     @contextmanager
     def kept_open(self, threads: int = 1) -> Iterator[Self]:
         with self.container.open(threads) as opened:
-            yield replace(self, opened=opened)
+            yield replace(self, opened=Cursor(*opened))
 
     def frames(self, spec: FrameSpec, *, threads: int = 1) -> Generator[Frame, None, None]:
         return self._frames(spec, threads, alone=False)

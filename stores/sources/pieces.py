@@ -52,9 +52,9 @@ def decoder_threads(video: SeekableFile, threads: int) -> Iterator[Decoders]:
     own = threading.local()
 
     def decode(piece: SeekableFile, spec: FrameSpec) -> list[Frame] | None:
-        if not hasattr(own, "opened"):
-            own.opened = files.enter_context(video.container.open())
-        return replace(piece, opened=own.opened).intact_frames(spec)
+        if not hasattr(own, "video"):
+            own.video = files.enter_context(video.kept_open())
+        return replace(piece, opened=own.video.opened).intact_frames(spec)
 
     with ExitStack() as files, ThreadPoolExecutor(max(1, threads - 1), "saliflow-decoder") as pool:
         yield Decoders(lambda *piece: pool.submit(decode, *piece), threads + 1)

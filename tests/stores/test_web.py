@@ -95,6 +95,15 @@ def test_a_server_without_ranges_sends_a_file_once_for_a_command(site, tmp_path)
     assert site.requests["door.mp4"] == 2  # the first is dropped after its headers
 
 
+@pytest.mark.parametrize("name", ["yard.mp4", "yard.mkv"])
+def test_a_quick_search_does_not_ask_again_for_each_keyframe(site, tmp_path, name):
+    site.has_ranges, grain = True, np.random.default_rng(0).integers(120, 126, (600, 96, 128, 3), np.uint8)
+    encode(site.folder / name, grain, fps=10, g=10, crf=4, sc_threshold=0)
+    found = saliflow.events(f"{site.url}/{name}", tmp_path / "out", quick=True, progress=False)
+    assert found.video_rows[0]["unseen_s"] > 55
+    assert site.requests[name] < 30
+
+
 def test_a_playlist_follows_its_parts(site, capfd):
     frames = scene(50)[0]
     for at in range(2):
