@@ -16,6 +16,7 @@ from saliflow.pipeline.camera.movement import Movement, classify_movement, flag_
 from saliflow.pipeline.camera.tracking import View, track_camera
 from saliflow.pipeline.methods.auto import verdicts
 from saliflow.pipeline.methods.auto.method import Auto, Model
+from saliflow.pipeline.methods.background.shots import opening_of
 from saliflow.pipeline.methods.flow.stages import FlowFrame, measure_motion
 
 MOST_CLIP_FRAMES = 360
@@ -38,7 +39,7 @@ def choose_and_run(auto: Auto, frames: Iterator[Frame], info: VideoInfo) -> Iter
     classified, ahead = classify_movement(track_camera(frames)), auto.frames_ahead(info)
     # No more than `background` reads in any case before its first map.
     opening = max(ahead, min(round(auto.opening * info.fps), MOST_CLIP_FRAMES)) if ahead else 0
-    start = deque(islice(classified, opening))
+    start = deque(opening_of(classified, opening, lambda each: each[0].frame.index))
     whole_clip = 0 < len(start) < opening and start[-1][0].shot == 0 and _suits_flow(start, info)
     if whole_clip and len(start) < ahead and max(movement for _, movement in start) >= Movement.TURN:
         yield from _marked(_by_motion(auto, (view for view, _ in start)), travelling=True)
@@ -53,9 +54,8 @@ def choose_and_run(auto: Auto, frames: Iterator[Frame], info: VideoInfo) -> Iter
 
 
 def _suits_flow(clip: Sequence[tuple[View, Movement]], info: VideoInfo) -> bool:
-    """Not at a low rate, nor with most of its frames missing, as they are in a quick search."""
-    seconds = clip[-1][0].frame.time - clip[0][0].frame.time
-    return info.fps >= LEAST_FLOW_FPS and 2 * len(clip) > seconds * info.fps
+    """Not at a low rate, nor with frames left out, as in a quick search."""
+    return info.fps >= LEAST_FLOW_FPS and clip[-1][0].frame.index - clip[0][0].frame.index < len(clip)
 
 
 def _marked(rows: Iterable[Row], *, travelling: bool) -> Iterator[Row]:

@@ -19,6 +19,8 @@ class PacedView(NamedTuple):
     """A planar YCrCb frame. `shot`, `pose` and `support` are those of its `View`."""
 
     pixels: Bytes
+    number: int
+    """The frame's. A quick search leaves some out."""
     shot: int
     pose: Floats
     support: float
@@ -45,17 +47,30 @@ class PacedView(NamedTuple):
 def pace(views: Iterator[View]) -> Iterator[PacedView]:
     last, before = None, 0.0
     for view in views:
-        pixels, time = view.frame.pixels, view.frame.time
-        last = last or PacedView(pixels, -1, view.pose, 0.0, time, 0.0, 0.0, False, False, False, False)
+        pixels, number, time = view.frame.pixels, view.frame.index, view.frame.time
+        last = last or PacedView(
+            pixels, number, -1, view.pose, 0.0, time, 0.0, 0.0, False, False, False, False
+        )
         interval, spacing, before = time - last.time, time - before, time
         repeat = view.shot == last.shot and alike(last.pixels, pixels, _REPEAT_LEVELS)
         if repeat and interval < _LONGEST_REPEAT_SECONDS:
-            yield last._replace(time=time, jolt=False, relit=False, repeat=True, skipped=True)
+            yield last._replace(number=number, time=time, jolt=False, relit=False, repeat=True, skipped=True)
             continue
         clock = last.clock + min(interval, LONGEST_STEP_SECONDS)
         relit = view.jolt and not same_but_for_exposure(last.pixels, pixels)
         jolt = relit or (view.jolt and spacing < TIME_LAPSE_SECONDS)
         last = PacedView(
-            pixels, view.shot, view.pose, view.support, time, clock, interval, jolt, relit, repeat, False
+            pixels,
+            number,
+            view.shot,
+            view.pose,
+            view.support,
+            time,
+            clock,
+            interval,
+            jolt,
+            relit,
+            repeat,
+            False,
         )
         yield last

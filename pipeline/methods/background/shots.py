@@ -1,8 +1,9 @@
 """Running a detector over each shot, with or without looking ahead."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import groupby, islice, takewhile
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,18 @@ _CAUSAL_OPENING_SECONDS, _LEAST_CAUSAL_OPENING_FRAMES, _MOST_CAUSAL_OPENING_FRAM
 _LEAST_RESTART_SECONDS = 2.0
 _LEAST_OPENING_FRAMES = 10
 """So many frames in any light say more about the background than fewer in one light do."""
+
+Item = TypeVar("Item")
+
+
+def opening_of(items: Iterator[Item], count: int, number: Callable[[Item], int]) -> Iterator[Item]:
+    """The next `count`. Where frames are left out, it ends sooner, so as not to reach much further into the video."""
+    first = None
+    for item in islice(items, count):
+        yield item
+        first = number(item) if first is None else first
+        if number(item) - first > 2 * count:
+            return
 
 
 def detect_looking_ahead(
@@ -51,7 +64,7 @@ def _with_detectors(
     detector = None
     while view := ahead.popleft() if ahead else next(shot, None):
         if detector is None or view.relit:
-            ahead.extend(islice(shot, opening - 1 - len(ahead)))
+            ahead.extend(opening_of(shot, opening - 1 - len(ahead), lambda each: each.number))
             steady = [view.clock, *(each.clock for each in takewhile(lambda each: not each.relit, ahead))]
             seconds = steady[-1] - view.clock
             if detector is None or _worth_restarting(detector, view.clock, seconds):
