@@ -30,9 +30,8 @@ def main():
     print("| Ten times the | Command | CPU time | Peak memory before | After |\n|---|---|--:|--:|--:|")
     folders = [[inputs.copies(work, inputs.video(work, 160, 120, 125), count)] for count in (30, 300)]
     for name in ("run", "events"):
-        for frames in (5000, 30_000):  # the first has one shard, and so no warm-up
-            lengths = ([inputs.video(work, 320, 240, each)] for each in (frames, 10 * frames))
-            compare(f"{frames:,} frames" + ", and their events" * (name == "events"), name, *lengths)
+        lengths = ([inputs.video(work, 160, 120, frames)] for frames in (16_000, 160_000))  # from two shards
+        compare("16,000 frames" + ", and their events" * (name == "events"), name, *lengths)
         compare("30 videos", name, *folders)
     sets = [[inputs.dataset(work, 160, 120, 50, videos)] for videos in (10, 100)]
     compare("10 videos", "evaluate", *sets)

@@ -90,7 +90,6 @@ def main():
         jobs = {
             "60 videos of a minute": inputs.copies(work, inputs.video(work, 320, 240, 1500), 60),
             "one MP4 of an hour": inputs.video(work, 320, 240, 90_000),
-            "one shard of 1080p": inputs.video(work, 1920, 1080, 3000),
         }
         seconds = {}
         for workers in (1, 2):
