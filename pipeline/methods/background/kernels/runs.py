@@ -4,6 +4,7 @@ import numpy as np
 
 from saliflow.core.video import Bools, Bytes, Ints
 from saliflow.pipeline.compiling import exact_kernel
+from saliflow.pipeline.disjoint_sets import root_of
 from saliflow.pipeline.methods.background.kernels.pixels import LEVEL
 
 _HOLE_EVIDENCE_GAIN = 2.5
@@ -90,7 +91,7 @@ def _label(runs: Ints, width: int, aslant: np.int64) -> int:
             first += 1
         other = first
         while runs[other, 0] < stop:
-            one, two = _root(roots, other), _root(roots, run)
+            one, two = root_of(roots, other), root_of(roots, run)
             roots[max(one, two)] = min(one, two)
             other += 1
     count = 1
@@ -98,11 +99,3 @@ def _label(runs: Ints, width: int, aslant: np.int64) -> int:
         runs[run, 2] = count if roots[run] == run else runs[roots[run], 2]
         count += roots[run] == run
     return count
-
-
-@exact_kernel
-def _root(roots: Ints, run: int) -> int:
-    while roots[run] != run:
-        roots[run] = roots[roots[run]]
-        run = roots[run]
-    return run

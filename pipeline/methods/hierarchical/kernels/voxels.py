@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from saliflow.core.video import Floats, Ints
-from saliflow.pipeline.compiling import exact_kernel, kernel
+from saliflow.pipeline.compiling import kernel
+from saliflow.pipeline.disjoint_sets import root_of
 
 SIZE = 5
 MOTION_WEIGHT = 0.25
@@ -49,7 +50,7 @@ def merge_voxels(
 
     refused = 0
     for edge in range(len(edges)):
-        one, other = _root(parents, edges[edge, 0]), _root(parents, edges[edge, 1])
+        one, other = root_of(parents, edges[edge, 0]), root_of(parents, edges[edge, 1])
         if one == other:
             continue
         # The lower index becomes the root, so a root below `old` marks a region with an old label.
@@ -68,7 +69,7 @@ def merge_voxels(
     for voxel in range(old):
         nodes[parents[voxel], SIZE] -= 1
     for edge in range(refused):
-        one, other = _root(parents, edges[edge, 0]), _root(parents, edges[edge, 1])
+        one, other = root_of(parents, edges[edge, 0]), root_of(parents, edges[edge, 1])
         if nodes[one, SIZE] < nodes[other, SIZE]:
             one, other = other, one
         # An old region with too few new voxels ends here, and a neighbour takes them.
@@ -79,7 +80,7 @@ def merge_voxels(
     continued = np.empty(len(regions), np.int32)
     count = 0
     for voxel in range(len(regions)):
-        root = _root(parents, np.uint32(old + voxel))
+        root = root_of(parents, np.uint32(old + voxel))
         if numbers[root] < 0:
             numbers[root] = count
             continued[count] = previous[root] if root < old else -1
@@ -94,14 +95,6 @@ def _squared(nodes: Floats, one: int, other: int, start: int, stop: int) -> floa
     for column in range(start, stop):
         total += (nodes[one, column] - nodes[other, column]) ** 2
     return total  # type: ignore[return-value]
-
-
-@exact_kernel
-def _root(parents: Ints, node: Any) -> Any:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
 
 
 @kernel
